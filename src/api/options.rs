@@ -133,7 +133,7 @@ impl Options {
                 Some(Arc::new(Baseline::of(&path, kparity_report::history::read(&path)?.pairs)));
         }
         let overrides =
-            Overrides { set: self.set, sweeps: Vec::new(), math, seed: self.seed, sides };
+            Overrides { set: self.set, math, seed: self.seed, sides, ..Overrides::default() };
         Ok((overrides, self.settings))
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct PairFlags {
 impl PairFlags {
     pub fn overrides(&self) -> Overrides {
         let Self { set, sweep, math, seed, a, b } = self.clone();
-        Overrides { set, sweeps: sweep, math, seed, sides: Sides([a, b]) }
+        Overrides { set, sweeps: sweep, math, seed, sides: Sides([a, b]), prefers_source: false }
     }
 
     /// The flags that cannot be recovered from a result's pairs. Reports need them to suggest

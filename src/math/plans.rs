@@ -210,6 +210,7 @@ impl<'a> PlanBuilder<'a> {
         };
         let sides = sides.map(|(builds, steps)| Side {
             api: builds[0].api,
+            slot: builds[0].api as usize,
             spec: SideSpec::of(builds[0].api),
             device: None,
             views: self.args.iter().map(view).collect(),

@@ -5,7 +5,8 @@ use super::fills::{self, ZEROS};
 use super::node::{CheckedTable, Node, Value};
 use super::scope::Scope;
 use super::shapes::{data_file, shape};
-use super::{Api, Arg, Contents, Role, checks, values};
+use super::slots::{Slot, Slots};
+use super::{Arg, Contents, Role, checks, values};
 use kparity_core::data::fill::{self, Fill};
 use kparity_core::data::{Array, Element, Scalar};
 use kparity_core::error::Result;
@@ -39,28 +40,26 @@ const KEYS: &[&str] = &[
     "only",
     "align",
     "packed",
-    "cuda",
-    "opencl",
 ];
 const SIDE_KEYS: &[&str] = &["type", "len", "shape", "space", "null", "align", "packed", "order"];
 
 /// One `[[arg]]` with its inner tables.
 pub(super) struct ArgTables<'a> {
     pub shared: CheckedTable<'a>,
-    /// Indexed by [`Api`].
+    /// Indexed by slot.
     pub sides: [Option<CheckedTable<'a>>; 2],
     pub fields: Vec<DeclaredField<'a>>,
 }
 
 impl<'a> ArgTables<'a> {
-    pub fn new(node: &'a Node) -> Result<Self> {
-        let shared = node.table(values::named("argument", node), KEYS)?;
+    pub fn new(node: &'a Node, slots: Slots) -> Result<Self> {
+        let shared = node.table(values::named("argument", node), &slots.with_keys(KEYS))?;
         shared.one_of(&["type", "fields", "points_to"])?;
         shared.one_of(&["fill", "file", "points_to"])?;
-        let side = |api: Api| {
-            shared.table(api.key(), &format!("[arg.{}] of {}", api.key(), shared.what), SIDE_KEYS)
+        let side = |slot: Slot| {
+            shared.table(slot.key, &format!("[arg.{}] of {}", slot.key, shared.what), SIDE_KEYS)
         };
-        let sides = [side(Api::Cuda)?, side(Api::OpenCl)?];
+        let sides = [side(slots.0[0])?, side(slots.0[1])?];
         let tables = Self { shared, sides, fields: Vec::new() };
         let lacks = |key| tables.shared.get(key).is_none();
         if lacks("fields") {
@@ -85,13 +84,13 @@ impl<'a> ArgTables<'a> {
     }
 
     /// The table of one side, if there is one, and then the shared table.
-    pub fn of_side(&self, api: Api) -> Vec<&CheckedTable<'a>> {
-        self.sides[api as usize].iter().chain([&self.shared]).collect()
+    pub fn of_side(&self, slot: Slot) -> Vec<&CheckedTable<'a>> {
+        self.sides[slot.index].iter().chain([&self.shared]).collect()
     }
 
     /// Refuses every key but `keys` and those that any argument may have.
     pub fn allow_only(&self, keys: &[&str], reason: &str) -> Result<()> {
-        let always = ["name", "type", "space", "only", "null", "cuda", "opencl"];
+        let always = ["name", "type", "space", "only", "null"];
         let others =
             KEYS.iter().copied().filter(|key| !keys.contains(key) && !always.contains(key));
         let others = Vec::from_iter(others);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::node::{CheckedTable, Node, Value};
 use super::scope::Scope;
-use super::{Api, Side, SideSpec, limits};
+use super::{Side, SideSpec, limits};
 use kparity_core::error::{Error, Result};
 
 /// The ratios that pass.
@@ -59,7 +59,7 @@ impl KnownGap {
         }
         let are_meant = |a: &Side, b: &Side| match &self.sides {
             Some([first, second]) => a.spec == *first && b.spec == *second,
-            None => (a.api, b.api) == (Api::Cuda, Api::OpenCl),
+            None => (a.slot, b.slot) == (0, 1),
         };
         let [a, b] = sides;
         are_meant(a, b).then_some(self.ratio).or(are_meant(b, a).then(|| self.ratio.recip()))

@@ -4,21 +4,22 @@ use super::args::ArgTables;
 use super::node::{CheckedTable, Node, suggest};
 use super::scope::Scope;
 use super::shapes::{MEMORY_BYTES, too_much_memory};
-use super::{Api, Arg, Contents, Side, View, limits, values};
+use super::slots::Slot;
+use super::{Arg, Contents, Side, View, limits, values};
 use super::{pointers, views};
 use kparity_core::error::Result;
 
-/// An argument, and how each API sees it.
+/// An argument, and how each side sees it.
 pub(super) struct DeclaredArg {
     pub arg: Arg,
     views: [View; 2],
-    /// The other API's kernels do not take it, unless their `args` say so.
-    pub only: Option<Api>,
+    /// The other side's kernels do not take it, unless their `args` say so.
+    pub only: Option<Slot>,
 }
 
 impl DeclaredArg {
-    pub fn view(&self, api: Api) -> &View {
-        &self.views[api as usize]
+    pub fn view(&self, slot: Slot) -> &View {
+        &self.views[slot.index]
     }
 }
 
@@ -38,7 +39,7 @@ pub(super) fn read(pair: &CheckedTable, seed: u64, scope: &Scope) -> Result<Vec<
     let nodes = pair.read("arg", |node| node.at_most(limits::ARGS, "arguments"))?;
     let (mut tables, mut names) = (Vec::new(), Vec::new());
     for node in nodes.unwrap_or_default() {
-        let own = ArgTables::new(node)?;
+        let own = ArgTables::new(node, scope.slots)?;
         names.push(values::unique_name(&own.shared, names.iter())?);
         tables.push(own);
     }
@@ -74,23 +75,24 @@ pub(super) fn read(pair: &CheckedTable, seed: u64, scope: &Scope) -> Result<Vec<
             let mut host = own.arg(name, &find, seed, scope)?;
             let views = views::read(own, &host, scope)?;
             fill_the_longer_side(&mut host, &views);
-            let on_device = views[0].size(Api::Cuda).max(views[1].size(Api::OpenCl));
+            let on_device =
+                views[0].size(scope.slots.0[0].api).max(views[1].size(scope.slots.0[1].api));
             bytes += on_device.max(host.len() * host.element.packed_size());
             (host, views)
         };
         if bytes > MEMORY_BYTES {
             return Err(own.shared.node.locate(too_much_memory(bytes as f64)));
         }
-        done[arg] = Some(DeclaredArg { arg: host, views, only: values::only(&own.shared)? });
+        done[arg] = Some(DeclaredArg { arg: host, views, only: scope.slots.only(&own.shared)? });
     }
     let mut args = Vec::from_iter(done.into_iter().flatten());
     for (arg, own) in tables.iter().enumerate() {
-        for api in [Api::Cuda, Api::OpenCl] {
-            let find = |node: &Node| index(node).map(|to| (to, &args[to].arg, args[to].view(api)));
-            let held = pointers::held(own, args[arg].view(api), api, &find, scope);
+        for slot in scope.slots.0 {
+            let find = |node: &Node| index(node).map(|to| (to, &args[to].arg, args[to].view(slot)));
+            let held = pointers::held(own, args[arg].view(slot), slot, &find, scope);
             // What only CUDA takes may hold what OpenCL has no pointer to.
-            let is_taken = args[arg].only.is_none_or(|only| only == api);
-            args[arg].views[api as usize].pointers =
+            let is_taken = args[arg].only.is_none_or(|only| only == slot);
+            args[arg].views[slot.index].pointers =
                 if is_taken { held? } else { held.unwrap_or_default() };
         }
     }

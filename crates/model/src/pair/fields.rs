@@ -2,7 +2,8 @@
 
 use super::node::{CheckedTable, Node, suggest, too_many};
 use super::scope::Scope;
-use super::{Api, Arg, limits, values};
+use super::slots::Slot;
+use super::{Arg, limits, values};
 use kparity_core::data::{Element, Field, Scalar};
 use kparity_core::error::Result;
 
@@ -23,8 +24,6 @@ const KEYS: &[&str] = &[
     "only",
     "align",
     "packed",
-    "cuda",
-    "opencl",
 ];
 const SIDE_KEYS: &[&str] = &["type", "len", "align", "packed", "order"];
 const NUMBER_KEYS: &[&str] = &["type", "value", "fill", "from", "tolerance", "reference_tolerance"];
@@ -34,10 +33,10 @@ pub(super) type FindArg<'f> = &'f dyn Fn(&Node) -> Result<Arg>;
 
 pub(super) struct DeclaredField<'a> {
     pub table: CheckedTable<'a>,
-    /// Indexed by [`Api`].
+    /// Indexed by slot.
     sides: [Option<CheckedTable<'a>>; 2],
     name: String,
-    only: Option<Api>,
+    only: Option<Slot>,
     len: Option<usize>,
     pub kind: FieldKind<'a>,
 }
@@ -56,7 +55,7 @@ pub(super) enum Holder {
     Host {
         is_output: bool,
     },
-    Side(Api),
+    Side(Slot),
 }
 
 /// A struct, and the field of each of its members. In an array of structs, a field has several.
@@ -78,11 +77,11 @@ pub(super) fn read<'a>(
     let mut fields = Vec::<DeclaredField>::new();
     for item in list.at_most(limits::FIELDS, "fields")? {
         let what = format!("{} of {}", values::named("field", item), owner.what);
-        let table = item.table(what, KEYS)?;
+        let table = item.table(what, &scope.slots.with_keys(KEYS))?;
         let name = values::unique_name(&table, fields.iter().map(|field| &field.name))?;
         let side =
-            |api: Api| table.table(api.key(), &format!("{} in {api}", table.what), SIDE_KEYS);
-        let sides = [side(Api::Cuda)?, side(Api::OpenCl)?];
+            |slot: Slot| table.table(slot.key, &format!("{} in {slot}", table.what), SIDE_KEYS);
+        let sides = [side(scope.slots.0[0])?, side(scope.slots.0[1])?];
         let kind = kind(&table, depth, find, scope)?;
         let mut len = table.read("len", |node| scope.count(node, 1))?;
         match &kind {
@@ -97,7 +96,14 @@ pub(super) fn read<'a>(
                 side.forbid(&["type"], "only a scalar or a vector has a `type`")
             })?,
         }
-        fields.push(DeclaredField { only: values::only(&table)?, table, sides, name, len, kind });
+        fields.push(DeclaredField {
+            only: scope.slots.only(&table)?,
+            table,
+            sides,
+            name,
+            len,
+            kind,
+        });
     }
     if fields.is_empty() {
         return Err(list.mistake("a struct needs a field", "add { name = \"x\", type = \"f32\" }"));
@@ -178,8 +184,8 @@ pub(super) fn arrange<'f, 'a>(
     arranged.iter_mut().for_each(|field| field.packed |= packed);
     let Some(first) = arranged.first_mut() else {
         return Err(match holder {
-            Holder::Side(api) => owner.node.mistake(
-                format!("{} has no field in {api}", owner.what),
+            Holder::Side(slot) => owner.node.mistake(
+                format!("{} has no field in {slot}", owner.what),
                 "move `only` from the fields to their struct",
             ),
             Holder::Host { .. } => owner.node.mistake(
@@ -252,7 +258,7 @@ impl<'a> DeclaredField<'a> {
     fn is_held_by(&self, holder: Holder) -> bool {
         let is_held = match holder {
             Holder::Host { is_output } => !is_output || (self.only.is_none() && !self.is_pointer()),
-            Holder::Side(api) => self.only.is_none_or(|only| only == api),
+            Holder::Side(slot) => self.only.is_none_or(|only| only == slot),
         };
         match (&self.kind, holder) {
             (FieldKind::Struct(inner), Holder::Host { .. }) => {
@@ -266,7 +272,7 @@ impl<'a> DeclaredField<'a> {
     fn tables(&self, holder: Holder) -> Vec<&CheckedTable<'a>> {
         let own = match holder {
             Holder::Host { .. } => None,
-            Holder::Side(api) => self.sides[api as usize].as_ref(),
+            Holder::Side(slot) => self.sides[slot.index].as_ref(),
         };
         own.into_iter().chain([&self.table]).collect()
     }

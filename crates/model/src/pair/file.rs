@@ -24,6 +24,8 @@ const KEYS: &[&str] = &[
     "defines",
     "cuda",
     "opencl",
+    "a",
+    "b",
     "launch",
     "step",
     "repeat",
@@ -154,7 +156,9 @@ impl PairFile {
     pub(super) fn define_names(&self) -> impl Iterator<Item = &str> {
         let steps = self.root.child("step").map_or(&[][..], Node::items);
         let sides = steps.iter().chain([&*self.root]);
-        let sides = sides.flat_map(|owner| [owner.child("cuda"), owner.child("opencl")]).flatten();
+        let sides = sides
+            .flat_map(|owner| ["cuda", "opencl", "a", "b"].map(|key| owner.child(key)))
+            .flatten();
         sides.chain([&*self.root]).flat_map(|owner| keys(owner.child("defines")))
     }
 

@@ -33,6 +33,7 @@ mod select;
 mod shapes;
 mod side;
 mod side_spec;
+mod slots;
 mod steps;
 #[cfg(test)]
 mod tests;

@@ -16,6 +16,8 @@ pub struct Overrides {
     pub math: Option<Math>,
     pub seed: u64,
     pub sides: Sides,
+    /// A side with both a `binary` and a `source` is built from its source.
+    pub prefers_source: bool,
 }
 
 /// `NAME=VALUE`, for a param or a define.

@@ -6,7 +6,8 @@ use super::args::ArgTables;
 use super::fields::{self, DeclaredField, Holder};
 use super::node::{CheckedTable, Node, too_many};
 use super::scope::Scope;
-use super::{Api, Arg, Contents, Place, Pointers, Role, Space, View, limits, views};
+use super::slots::Slot;
+use super::{Arg, Contents, Place, Pointers, Role, Space, View, limits, views};
 use kparity_core::data::Element;
 use kparity_core::error::Result;
 
@@ -28,8 +29,8 @@ pub(super) fn view(
     let reason = format!("its size, contents and checks are those of `{}`", host.name);
     tables.allow_only(keys, &reason)?;
     let named = shared.require("view", "")?;
-    let side = |api: Api| {
-        let (whole, own) = (&of_base[api as usize], tables.of_side(api));
+    let side = |slot: Slot| {
+        let (whole, own) = (&of_base[slot.index], tables.of_side(slot));
         let element = ArgTables::vector(own.iter().copied())?.unwrap_or(whole.element.clone());
         let mut view = View::new(element, whole.shape.clone(), Space::Null);
         if views::is_null(&own)? || whole.space == Space::Null {
@@ -48,16 +49,16 @@ pub(super) fn view(
             view.inside = Some(Place { arg: base, offset: 0 });
             return Ok(View { space: Space::Image(sampling), ..view });
         }
-        check_is_buffer(named, host, whole, api)?;
+        check_is_buffer(named, host, whole, slot)?;
         let spaces = [("global", Space::Global), ("constant", Space::Constant)];
         let space = own.iter().find_map(|table| table.get("space"));
         view.space = space.map_or(Ok(whole.space.clone()), |node| node.choice("space", &spaces))?;
-        let offset = shared.read("offset", |node| bytes_to(node, 0, host, whole, api, scope))?;
+        let offset = shared.read("offset", |node| bytes_to(node, 0, host, whole, slot, scope))?;
         let offset = offset.unwrap_or(0);
-        view.shape = vec![(whole.size(api) - offset) / view.layout(api).stride];
+        view.shape = vec![(whole.size(slot.api) - offset) / view.layout(slot.api).stride];
         Ok(View { inside: Some(Place { arg: base, offset }), ..view })
     };
-    let views = [side(Api::Cuda)?, side(Api::OpenCl)?];
+    let views = [side(scope.slots.0[0])?, side(scope.slots.0[1])?];
     let (element, shape) = (views[0].element.clone(), vec![1]);
     Ok((Arg { name, element, shape, contents: Contents::Blank, role: Role::Input }, views))
 }
@@ -66,12 +67,12 @@ pub(super) fn view(
 pub(super) fn held(
     tables: &ArgTables,
     view: &View,
-    api: Api,
+    slot: Slot,
     find: FindTarget,
     scope: &Scope,
 ) -> Result<Vec<Pointers>> {
     let pointers = |table: &CheckedTable, lanes: Vec<usize>| -> Result<Pointers> {
-        let targets = targets(table, view.len().saturating_mul(lanes.len()), api, find, scope)?;
+        let targets = targets(table, view.len().saturating_mul(lanes.len()), slot, find, scope)?;
         Ok(Pointers { lanes, targets })
     };
     let is_buffer_of_them = tables.shared.get("points_to").is_some();
@@ -79,7 +80,7 @@ pub(super) fn held(
     if view.space == Space::Null || !(is_buffer_of_them || has_fields) {
         return Ok(Vec::new());
     }
-    if let Some(own) = &tables.sides[api as usize] {
+    if let Some(own) = &tables.sides[slot.index] {
         own.forbid(&["type"], "the argument holds pointers")?;
     }
     if view.space == Space::Local || view.space.sampling().is_some() {
@@ -89,7 +90,7 @@ pub(super) fn held(
     if is_buffer_of_them {
         return Ok(vec![pointers(&tables.shared, vec![0])?]);
     }
-    let own = fields::arrange(&tables.fields, &tables.of_side(api), Holder::Side(api), scope)?;
+    let own = fields::arrange(&tables.fields, &tables.of_side(slot), Holder::Side(slot), scope)?;
     let mut by_field = HashMap::<*const DeclaredField, Vec<usize>>::new();
     for (field, lanes) in own.members.iter().zip(Element::member_lanes(&own.element)) {
         by_field.entry(*field).or_default().extend(lanes);
@@ -104,7 +105,7 @@ pub(super) fn held(
 fn targets(
     table: &CheckedTable,
     count: usize,
-    api: Api,
+    slot: Slot,
     find: FindTarget,
     scope: &Scope,
 ) -> Result<Vec<Option<(Place, usize)>>> {
@@ -133,12 +134,12 @@ fn targets(
             return Ok(None);
         }
         if view.space.sampling().is_none() {
-            check_is_buffer(named, host, view, api)?;
+            check_is_buffer(named, host, view, slot)?;
         }
         if view.inside.is_some() || view.space.sampling().is_some() {
             table.forbid(&["offset", "stride"], "a view or an image is named as a whole")?;
         }
-        let bytes = |node, more| bytes_to(node, more, host, view, api, scope);
+        let bytes = |node, more| bytes_to(node, more, host, view, slot, scope);
         let first = offsets.get(index).or(offsets.first());
         let offset = first.map_or(Ok(0), |node| bytes(node, 0))?;
         let turns = (count - 1 - index) / listed;
@@ -152,11 +153,11 @@ fn targets(
     (0..listed).map(target).collect()
 }
 
-fn check_is_buffer(node: &Node, host: &Arg, view: &View, api: Api) -> Result<()> {
+fn check_is_buffer(node: &Node, host: &Arg, view: &View, slot: Slot) -> Result<()> {
     match view.space {
         Space::Global | Space::Constant => Ok(()),
         _ => Err(node.mistake(
-            format!("`{}` is not a buffer in {api}, so nothing can point into it", host.name),
+            format!("`{}` is not a buffer in {slot}, so nothing can point into it", host.name),
             "name an argument in global or constant memory",
         )),
     }
@@ -168,17 +169,17 @@ fn bytes_to(
     more: usize,
     host: &Arg,
     view: &View,
-    api: Api,
+    slot: Slot,
     scope: &Scope,
 ) -> Result<usize> {
-    let (element, layout) = (scope.count(node, 0)?.saturating_add(more), view.layout(api));
+    let (element, layout) = (scope.count(node, 0)?.saturating_add(more), view.layout(slot.api));
     let is_by_element = view.len() == host.len() || view.element == host.element;
     let bytes = (element <= host.len().max(view.len())).then(|| match is_by_element {
         true => element * layout.stride,
         false => layout.locate(element * host.element.lane_count()).0,
     });
-    bytes.filter(|bytes| *bytes <= view.size(api)).ok_or_else(|| {
-        let message = format!("element {element} is past the end of `{}` in {api}", host.name);
+    bytes.filter(|bytes| *bytes <= view.size(slot.api)).ok_or_else(|| {
+        let message = format!("element {element} is past the end of `{}` in {slot}", host.name);
         node.mistake(message, "offsets and strides count the buffer's elements, not bytes")
     })
 }

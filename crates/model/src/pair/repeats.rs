@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::declared::{DeclaredArg, index_of};
 use super::node::{CheckedTable, Node, Value, suggest, too_many};
 use super::scope::Scope;
-use super::{Api, Space, limits, values};
+use super::slots::{Slot, Slots};
+use super::{Space, limits};
 use kparity_core::error::Result;
 
 const KEYS: &[&str] = &["count", "steps", "swap", "only"];
@@ -50,12 +51,12 @@ pub fn unroll(steps: usize, args: usize, repeats: &[Repeat]) -> Vec<StepLaunch> 
     launches
 }
 
-/// The repeats of `api`. `steps` has every `[[step]]`: its `name`, and whether `api` has it.
+/// The repeats of one side. `steps` has every `[[step]]`: its `name`, and whether the side has it.
 pub(super) fn read(
     nodes: &[Node],
     steps: &[(Option<&str>, bool)],
     args: &[DeclaredArg],
-    api: Api,
+    slot: Slot,
     scope: &Scope,
 ) -> Result<Vec<Repeat>> {
     let own_before = |end: usize| steps[..end].iter().filter(|(_, is_own)| *is_own).count();
@@ -65,8 +66,8 @@ pub(super) fn read(
         let counted = table.require("count", "10")?;
         let (count, written) = (scope.count(counted, 1)?, range(&table, steps)?);
         let (own, swaps) =
-            (own_before(written.start)..own_before(written.end), swaps(&table, args)?);
-        if own.is_empty() || values::only(&table)?.is_some_and(|only| only != api) {
+            (own_before(written.start)..own_before(written.end), swaps(&table, args, scope.slots)?);
+        if own.is_empty() || scope.slots.only(&table)?.is_some_and(|only| only != slot) {
             continue;
         }
         if repeats.iter().any(|other| other.steps.start < own.end && own.start < other.steps.end) {
@@ -109,7 +110,7 @@ fn range(table: &CheckedTable, steps: &[(Option<&str>, bool)]) -> Result<Range<u
     }
 }
 
-fn swaps(table: &CheckedTable, args: &[DeclaredArg]) -> Result<Vec<Vec<usize>>> {
+fn swaps(table: &CheckedTable, args: &[DeclaredArg], slots: Slots) -> Result<Vec<Vec<usize>>> {
     let Some(node) = table.get("swap") else { return Ok(Vec::new()) };
     let is_nested = node.items().iter().all(|item| matches!(item.value, Value::List(_)));
     let lists = if is_nested { node.items() } else { std::slice::from_ref(node) };
@@ -126,14 +127,19 @@ fn swaps(table: &CheckedTable, args: &[DeclaredArg]) -> Result<Vec<Vec<usize>>> 
                 return Err(item.mistake(message, "to rotate buffers, put them all in one list"));
             }
             swap.push(index);
-            check_swappable(item, &args[swap[0]], &args[index])?;
+            check_swappable(item, &args[swap[0]], &args[index], slots)?;
         }
         swaps.push(swap);
     }
     Ok(swaps)
 }
 
-fn check_swappable(node: &Node, first: &DeclaredArg, other: &DeclaredArg) -> Result<()> {
+fn check_swappable(
+    node: &Node,
+    first: &DeclaredArg,
+    other: &DeclaredArg,
+    slots: Slots,
+) -> Result<()> {
     let refuse = |problem: &str, hint: &str| {
         let message = format!("`{}` cannot swap: {problem}", other.arg.name);
         Err(node.mistake(message, hint))
@@ -143,14 +149,14 @@ fn check_swappable(node: &Node, first: &DeclaredArg, other: &DeclaredArg) -> Res
         let problem = format!("it and `{}` take turns at being written", first.arg.name);
         return refuse(&problem, "give both `output = true`, or both `scratch = true`");
     }
-    for api in [Api::Cuda, Api::OpenCl] {
-        let view = other.view(api);
+    for slot in slots.0 {
+        let view = other.view(slot);
         let has_no_memory =
             matches!(view.space, Space::Value | Space::Symbol(_) | Space::Local | Space::Null);
         if has_no_memory || view.inside.is_some() {
             return refuse("it has no memory of its own", "name a buffer or an image");
         }
-        let theirs = first.view(api);
+        let theirs = first.view(slot);
         if (&view.element, &view.shape, &view.space)
             != (&theirs.element, &theirs.shape, &theirs.space)
         {

@@ -79,7 +79,7 @@ impl SweepPoint<'_> {
         let pair = self.file.table()?;
         let as_node = |value: &str| Node::from(Value::Text(value.to_owned()));
         let changes = self.settings.iter().map(|(name, value)| (*name, as_node(value))).collect();
-        let scope = Scope::new(pair.get("params"), &changes, self.file.folder())?;
+        let scope = Scope::new(&pair, &changes, self.file.folder())?;
         let mut plan = self.plan_in(&pair, &scope)?;
         let sizes = pair.read("awkward", |node| node.at_most(limits::AWKWARD_SIZES, "sizes"))?;
         let params: Vec<&str> = scope.params.keys().map(String::as_str).collect();
@@ -89,7 +89,7 @@ impl SweepPoint<'_> {
                 scope.finite(&entry.node)?;
                 changes.insert(&entry.key, Value::Number(scope.number(&entry.node)?).into());
             }
-            let scope = Scope::new(pair.get("params"), &changes, self.file.folder())?;
+            let scope = Scope::new(&pair, &changes, self.file.folder())?;
             let mut awkward = self.plan_in(&pair, &scope)?;
             awkward.allow_small_answers();
             plan.awkward.push(awkward);
@@ -102,10 +102,20 @@ impl SweepPoint<'_> {
         let own_math = pair.read("math", |node| node.choice("math profile", &Math::NAMES))?;
         let math = overrides.math.or(own_math).unwrap_or_default();
         let (band, known) = assertions::read(pair, scope)?;
-        let template = SideTemplate::new(file.files, pair, scope, &self.settings, math)?;
+        let template = SideTemplate::new(
+            file.files,
+            pair,
+            scope,
+            &self.settings,
+            math,
+            overrides.prefers_source,
+        )?;
         let args = declared::read(pair, overrides.seed, scope)?;
-        let [a, b] = &overrides.sides.0;
-        let sides = [template.side(a, &args)?, template.side(b, &args)?];
+        let side = |place: usize| {
+            let (slot, spec) = scope.slots.choose(place, &overrides.sides.0[place])?;
+            template.side(slot, &spec, &args)
+        };
+        let sides = [side(0)?, side(1)?];
         declared::require_output(pair, &args, &sides)?;
         let changed_defines = self.settings.iter().filter(|(name, _)| !file.has_param(name));
         Ok(Plan {

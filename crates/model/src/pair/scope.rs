@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::expression::{evaluate, is_name, tokens};
 use super::limits;
-use super::node::{Entry, Node, Value};
+use super::node::{CheckedTable, Entry, Node, Value};
+use super::slots::Slots;
 use kparity_core::data::Number;
 use kparity_core::error::{Error, Result};
 
@@ -13,17 +14,18 @@ pub(super) struct Scope<'a> {
     pub params: BTreeMap<String, Number>,
     /// What the pair's paths are relative to.
     pub folder: &'a Path,
+    pub slots: Slots,
 }
 
 impl<'a> Scope<'a> {
     /// Evaluates the `[params]` table, with `changes` in place of its own values.
     pub fn new(
-        table: Option<&Node>,
+        pair: &CheckedTable,
         changes: &BTreeMap<&str, Node>,
         folder: &'a Path,
     ) -> Result<Self> {
-        let mut scope = Self { params: BTreeMap::new(), folder };
-        let Some(table) = table else { return Ok(scope) };
+        let mut scope = Self { params: BTreeMap::new(), folder, slots: Slots::of(pair)? };
+        let Some(table) = pair.get("params") else { return Ok(scope) };
         let entries = table.entries_up_to(limits::PARAMS, "params")?;
         let mut waiting: Vec<Param> = entries
             .iter()

@@ -11,6 +11,8 @@ use kparity_core::data::layout::Layout;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Side {
     pub api: Api,
+    /// Which of the pair file's two sides it is made from.
+    pub slot: usize,
     /// What the user asked for with `--a` or `--b`.
     pub spec: SideSpec,
     /// CUDA's ordinal or a UUID, if this side names a device of its own.
@@ -40,7 +42,7 @@ pub struct Step {
     pub shared_bytes: usize,
     /// The `local` arguments that a CUDA kernel gets as dynamic shared memory, if it uses any.
     pub locals: Vec<usize>,
-    /// The other API has no such step.
+    /// The pair file's other side has no such step.
     pub alone: bool,
     /// CUDA only: all its groups run at once, so that they can wait for one another.
     pub cooperative: bool,
@@ -134,7 +136,8 @@ impl Side {
     /// The index of each step, with that of the step which does the same work in `other`.
     pub fn counterparts(&self, other: &Self) -> Vec<[usize; 2]> {
         let [own, theirs] = [self, other].map(|side| {
-            let is_shared = move |index: &usize| self.api == other.api || !side.steps[*index].alone;
+            let is_shared =
+                move |index: &usize| self.slot == other.slot || !side.steps[*index].alone;
             (0..side.steps.len()).filter(is_shared)
         });
         own.zip(theirs).map(<[usize; 2]>::from).collect()

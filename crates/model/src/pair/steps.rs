@@ -9,6 +9,7 @@ use super::expression::is_name;
 use super::node::{CheckedTable, Entry, Node, Value};
 use super::overrides::SetValues;
 use super::scope::Scope;
+use super::slots::{Slot, Slots};
 use super::{
     Api, Build, CudaCompiler, Math, Program, Side, SideSpec, Space, Step, launch, limits, repeats,
     values,
@@ -35,15 +36,15 @@ const SIDE_KEYS: &[&str] = &[
     "cluster",
 ];
 
-/// The tables that one step reads for one API. An earlier one overrides a later one.
+/// The tables that one step reads for one side. An earlier one overrides a later one.
 struct Layers<'a>(Vec<CheckedTable<'a>>);
 
 struct StepTables<'a> {
     /// The `[[step]]`, or the pair if it has none.
     owner: CheckedTable<'a>,
-    /// Indexed by [`Api`].
+    /// Indexed by slot.
     layers: [Layers<'a>; 2],
-    only: Option<Api>,
+    only: Option<Slot>,
 }
 
 /// The parts of a pair file from which each side is made.
@@ -55,17 +56,20 @@ pub(super) struct SideTemplate<'a> {
     scope: &'a Scope<'a>,
     settings: &'a SetValues<'a>,
     math: Math,
+    prefers_source: bool,
 }
 
 impl<'a> Layers<'a> {
-    fn new(owners: &[&CheckedTable<'a>], api: Api) -> Result<Self> {
+    fn new(owners: &[&CheckedTable<'a>], slot: Slot) -> Result<Self> {
         let mut layers = Vec::new();
-        for owner in owners {
-            layers.extend(owner.table(api.key(), &format!("[{}]", api.key()), SIDE_KEYS)?);
+        for (index, owner) in owners.iter().enumerate() {
+            let has_api = slot.names_its_api() && index + 1 == owners.len();
+            let keys = [SIDE_KEYS, if has_api { &["api"] } else { &[] }].concat();
+            layers.extend(owner.table(slot.key, &format!("[{}]", slot.key), &keys)?);
             layers.extend(owner.table("launch", "[launch]", &["global", "local"])?);
         }
         layers.iter().try_for_each(|layer| layer.one_of(&["ptx", "binary"]))?;
-        if api == Api::OpenCl {
+        if slot.api == Api::OpenCl {
             let reason = "OpenCL takes local memory as an argument with space = \"local\"";
             layers.iter().try_for_each(|layer| layer.forbid(&["shared_bytes"], reason))?;
             let reason = "only CUDA has such launches; in OpenCL, use steps with only = \"opencl\"";
@@ -88,62 +92,64 @@ impl<'a> Layers<'a> {
     }
 
     /// The file to build, with its key.
-    fn program(&self) -> Option<(&'a Node, &'static str)> {
-        self.0.iter().find_map(|layer| {
-            ["binary", "ptx", "source"].into_iter().find_map(|key| Some((layer.get(key)?, key)))
-        })
+    fn program(&self, prefers_source: bool) -> Option<(&'a Node, &'static str)> {
+        let keys =
+            if prefers_source { ["ptx", "source", "binary"] } else { ["binary", "ptx", "source"] };
+        self.0
+            .iter()
+            .find_map(|layer| keys.into_iter().find_map(|key| Some((layer.get(key)?, key))))
     }
 }
 
 impl<'a> StepTables<'a> {
-    fn new(owners: &[&CheckedTable<'a>]) -> Result<Self> {
-        let layers = [Layers::new(owners, Api::Cuda)?, Layers::new(owners, Api::OpenCl)?];
-        let only = values::only(owners[0])?;
-        for (key, api) in Api::KEYS {
-            if only.is_some_and(|only| only != api) {
-                owners[0].forbid(&[key], "`only` gives the step to the other side")?;
+    fn new(owners: &[&CheckedTable<'a>], slots: Slots) -> Result<Self> {
+        let layers = [Layers::new(owners, slots.0[0])?, Layers::new(owners, slots.0[1])?];
+        let only = slots.only(owners[0])?;
+        for slot in slots.0 {
+            if only.is_some_and(|only| only != slot) {
+                owners[0].forbid(&[slot.key], "`only` gives the step to the other side")?;
             }
         }
         Ok(Self { owner: owners[0].clone(), layers, only })
     }
 
-    fn runs_in(&self, api: Api) -> bool {
-        self.only.is_none_or(|only| only == api)
+    fn runs_in(&self, slot: Slot) -> bool {
+        self.only.is_none_or(|only| only == slot)
     }
 
-    fn layers(&self, api: Api) -> &Layers<'a> {
-        &self.layers[api as usize]
+    fn layers(&self, slot: Slot) -> &Layers<'a> {
+        &self.layers[slot.index]
     }
 
-    fn missing(&self, api: Api, key: &str, example: &str) -> Error {
-        let table = if key == "global" { "launch" } else { api.key() };
+    fn missing(&self, slot: Slot, key: &str, example: &str) -> Error {
+        let table = if key == "global" { "launch" } else { slot.key };
         self.owner.get(table).unwrap_or(self.owner.node).mistake(
-            format!("{} has no `{key}` for {api}", self.owner.what),
+            format!("{} has no `{key}` for {slot}", self.owner.what),
             format!("add {key} = {example} under [{table}]"),
         )
     }
 
     /// The arguments that `args` lists, or else all of them.
-    fn listed(&self, api: Api, args: &[DeclaredArg]) -> Result<Vec<usize>> {
-        let Some(list) = self.layers(api).get("args") else {
-            let is_taken = |index: &usize| args[*index].only.is_none_or(|only| only == api);
+    fn listed(&self, slot: Slot, args: &[DeclaredArg]) -> Result<Vec<usize>> {
+        let Some(list) = self.layers(slot).get("args") else {
+            let is_taken = |index: &usize| args[*index].only.is_none_or(|only| only == slot);
             return Ok((0..args.len()).filter(is_taken).collect());
         };
         let index = |node| index_of(node, args.iter().map(|declared| &*declared.arg.name));
         list.at_most(limits::ARGS, "arguments")?.iter().map(index).collect()
     }
 
-    /// The arguments that either API's kernel takes, and that CUDA sees as `local`.
-    fn cuda_locals(&self, args: &[DeclaredArg]) -> Result<Vec<usize>> {
-        let mut own = self.listed(Api::Cuda, args)?;
+    /// The arguments that a CUDA kernel or its OpenCL twin takes, and that CUDA sees as `local`.
+    fn cuda_locals(&self, slot: Slot, other: Slot, args: &[DeclaredArg]) -> Result<Vec<usize>> {
+        let mut own = self.listed(slot, args)?;
         let mut taken = BTreeSet::new();
-        if self.runs_in(Api::OpenCl) {
-            taken.extend(self.listed(Api::OpenCl, args)?);
-            let has_list = self.layers(Api::Cuda).get("args").is_some();
+        if other.api == Api::OpenCl && self.runs_in(other) {
+            taken.extend(self.listed(other, args)?);
+            let has_list = self.layers(slot).get("args").is_some();
             own.retain(|index| has_list || args[*index].only.is_some());
         }
         taken.extend(own);
-        taken.retain(|index| args[*index].view(Api::Cuda).space == Space::Local);
+        taken.retain(|index| args[*index].view(slot).space == Space::Local);
         Ok(Vec::from_iter(taken))
     }
 }
@@ -155,21 +161,25 @@ impl<'a> SideTemplate<'a> {
         scope: &'a Scope<'a>,
         settings: &'a SetValues<'a>,
         math: Math,
+        prefers_source: bool,
     ) -> Result<Self> {
         let mut steps = Vec::new();
         let nodes = pair.read("step", |node| node.at_most(limits::STEPS, "steps"))?;
         for node in nodes.unwrap_or_default() {
-            let keys = ["name", "only", "cuda", "opencl", "launch"];
-            steps.push(StepTables::new(&[&node.table(values::named("step", node), &keys)?, pair])?);
+            let keys = scope.slots.with_keys(&["name", "only", "launch"]);
+            steps.push(StepTables::new(
+                &[&node.table(values::named("step", node), &keys)?, pair],
+                scope.slots,
+            )?);
         }
         if steps.is_empty() {
-            steps.push(StepTables::new(&[pair])?);
+            steps.push(StepTables::new(&[pair], scope.slots)?);
         }
-        if let Some((key, api)) =
-            Api::KEYS.iter().find(|(_, api)| !steps.iter().any(|step| step.runs_in(*api)))
+        if let Some(slot) =
+            scope.slots.0.iter().find(|slot| !steps.iter().any(|step| step.runs_in(**slot)))
         {
-            let hint = format!("add a [[step]] with only = \"{key}\"");
-            return Err(steps[0].owner.node.mistake(format!("{api} has no step"), hint));
+            let hint = format!("add a [[step]] with only = \"{}\"", slot.key);
+            return Err(steps[0].owner.node.mistake(format!("{slot} has no step"), hint));
         }
         let repeats = pair.read("repeat", |node| node.at_most(limits::STEPS, "repeats"))?;
         let repeats = repeats.unwrap_or_default();
@@ -181,25 +191,33 @@ impl<'a> SideTemplate<'a> {
             scope,
             settings,
             math,
+            prefers_source,
         })
     }
 
-    pub fn side(&self, spec: &SideSpec, args: &[DeclaredArg]) -> Result<Side> {
-        self.check_replaceable(spec)?;
+    pub fn side(&self, slot: Slot, spec: &SideSpec, args: &[DeclaredArg]) -> Result<Side> {
+        self.check_replaceable(slot, spec)?;
         let (mut builds, mut steps) = (Vec::new(), Vec::new());
-        for tables in self.steps.iter().filter(|tables| tables.runs_in(spec.api)) {
-            let build = self.build(tables, spec)?;
+        for tables in self.steps.iter().filter(|tables| tables.runs_in(slot)) {
+            let build = self.build(tables, slot, spec)?;
             let entry = build.entries[0].clone();
-            steps.push(self.step(tables, spec, args, add_or_merge(&mut builds, build), entry)?);
+            steps.push(self.step(
+                tables,
+                slot,
+                spec,
+                args,
+                add_or_merge(&mut builds, build),
+                entry,
+            )?);
         }
-        let names = self.steps.iter().map(|step| (step.owner.node.name(), step.runs_in(spec.api)));
-        let repeats =
-            repeats::read(self.repeats, &Vec::from_iter(names), args, spec.api, self.scope)?;
+        let names = self.steps.iter().map(|step| (step.owner.node.name(), step.runs_in(slot)));
+        let repeats = repeats::read(self.repeats, &Vec::from_iter(names), args, slot, self.scope)?;
         Ok(Side {
             api: spec.api,
+            slot: slot.index,
             spec: spec.clone(),
             device: spec.device.clone(),
-            views: args.iter().map(|declared| declared.view(spec.api).clone()).collect(),
+            views: args.iter().map(|declared| declared.view(slot).clone()).collect(),
             builds,
             steps,
             repeats,
@@ -207,9 +225,9 @@ impl<'a> SideTemplate<'a> {
     }
 
     /// One file from the command line cannot replace the different files of several steps.
-    fn check_replaceable(&self, spec: &SideSpec) -> Result<()> {
-        let steps = self.steps.iter().filter(|step| step.runs_in(spec.api));
-        let programs = steps.filter_map(|step| step.layers(spec.api).program());
+    fn check_replaceable(&self, slot: Slot, spec: &SideSpec) -> Result<()> {
+        let steps = self.steps.iter().filter(|step| step.runs_in(slot));
+        let programs = steps.filter_map(|step| step.layers(slot).program(self.prefers_source));
         let files: BTreeSet<&str> = programs.filter_map(|(node, _)| node.text().ok()).collect();
         if files.len() > 1 && spec.files().next().is_some() {
             let count = files.len();
@@ -224,20 +242,22 @@ impl<'a> SideTemplate<'a> {
     fn step(
         &self,
         tables: &StepTables,
+        slot: Slot,
         spec: &SideSpec,
         args: &[DeclaredArg],
         build: usize,
         entry: String,
     ) -> Result<Step> {
-        let (api, layers) = (spec.api, tables.layers(spec.api));
+        let (api, layers) = (spec.api, tables.layers(slot));
         let global =
-            layers.get("global").ok_or_else(|| tables.missing(api, "global", "[\"n\"]"))?;
+            layers.get("global").ok_or_else(|| tables.missing(slot, "global", "[\"n\"]"))?;
         let global = launch::sizes(global, self.scope)?;
         let local = launch::local(layers.get("local"), spec, global.len(), self.scope)?;
-        let (mut passed, mut locals) = (tables.listed(api, args)?, Vec::new());
+        let (mut passed, mut locals) = (tables.listed(slot, args)?, Vec::new());
         if api == Api::Cuda {
-            passed.retain(|i| !matches!(args[*i].view(api).space, Space::Local | Space::Symbol(_)));
-            locals = tables.cuda_locals(args)?;
+            passed
+                .retain(|i| !matches!(args[*i].view(slot).space, Space::Local | Space::Symbol(_)));
+            locals = tables.cuda_locals(slot, self.scope.slots.0[1 - slot.index], args)?;
         }
         let shared_bytes = layers.get("shared_bytes").map_or(Ok(0), |n| self.scope.count(n, 0))?;
         let name = tables.owner.string("name")?.unwrap_or_else(|| entry.clone());
@@ -261,15 +281,15 @@ impl<'a> SideTemplate<'a> {
         })
     }
 
-    fn build(&self, tables: &StepTables, spec: &SideSpec) -> Result<Build> {
-        let (api, layers) = (spec.api, tables.layers(spec.api));
+    fn build(&self, tables: &StepTables, slot: Slot, spec: &SideSpec) -> Result<Build> {
+        let (api, layers) = (spec.api, tables.layers(slot));
         let mut flags = layers.each("flags", |flag| self.scope.template(flag))?;
         let own = layers.get("compiler").map(|node| node.choice("compiler", &CudaCompiler::NAMES));
         let compiler = spec.compiler.clone().or(own.transpose()?).unwrap_or_default();
-        let entry = layers.get("entry").ok_or_else(|| tables.missing(api, "entry", "\"NAME\""));
+        let entry = layers.get("entry").ok_or_else(|| tables.missing(slot, "entry", "\"NAME\""));
         let entry = entry.and_then(|entry| self.scope.template(entry));
         let command = self.compile_command(layers, spec)?;
-        let program = self.program(tables, spec, &flags, &command, &entry)?;
+        let program = self.program(tables, slot, spec, &flags, &command, &entry)?;
         let entry = entry?;
         let program = match program {
             Program::Source(unit) if api == Api::OpenCl => {

@@ -1,6 +1,5 @@
 //! Types, values and fills, as `[[arg]]` writes them.
 
-use super::Api;
 use super::node::{CheckedTable, Node, Value};
 use super::scope::{Scope, whole};
 use kparity_core::data::fill::{self, Fill};
@@ -41,11 +40,6 @@ fn type_hint(text: &str) -> String {
               and vectors such as f32x4 of 2, 3, 4, 8 or 16 lanes"
             .to_owned(),
     }
-}
-
-/// The API that a table's `only` names.
-pub(super) fn only(table: &CheckedTable) -> Result<Option<Api>> {
-    table.read("only", |node| node.choice("side", &Api::KEYS))
 }
 
 /// "argument `y`", for a table whose keys are not checked yet.

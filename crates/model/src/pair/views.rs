@@ -4,6 +4,7 @@ use super::args::ArgTables;
 use super::fields::{self, Holder};
 use super::node::{CheckedTable, Node};
 use super::scope::Scope;
+use super::slots::Slot;
 use super::{Address, Api, Arg, Compare, Contents, Role, Sampling, Space, View, shapes, values};
 use kparity_core::data::Element;
 use kparity_core::data::layout::{Layout, Packing};
@@ -21,10 +22,11 @@ const ADDRESSES: [(&str, Address); 7] = [
 ];
 const FILTERS: [(&str, bool); 3] = [("nearest", false), ("point", false), ("linear", true)];
 
-/// One view for each [`Api`].
+/// One view for each slot.
 pub(super) fn read(tables: &ArgTables, arg: &Arg, scope: &Scope) -> Result<[View; 2]> {
     let shared = &tables.shared;
-    let views = [view(tables, Api::Cuda, arg, scope)?, view(tables, Api::OpenCl, arg, scope)?];
+    let views =
+        [view(tables, scope.slots.0[0], arg, scope)?, view(tables, scope.slots.0[1], arg, scope)?];
     if views.iter().all(|view| view.space.sampling().is_none()) {
         let reason = "only an image is sampled: add space = \"image\"";
         shared.forbid(&["address", "filter", "normalized"], reason)?;
@@ -40,19 +42,24 @@ pub(super) fn is_null(tables: &[&CheckedTable]) -> Result<bool> {
     tables.iter().find_map(|table| table.get("null")).map_or(Ok(false), Node::flag)
 }
 
-fn view(tables: &ArgTables, api: Api, arg: &Arg, scope: &Scope) -> Result<View> {
-    let (shared, own) = (&tables.shared, tables.sides[api as usize].as_ref());
-    let is_null = is_null(&tables.of_side(api))? || shared.flag("null")?;
-    let space = if is_null { Space::Null } else { space(shared, own, api, arg)? };
+fn view(tables: &ArgTables, slot: Slot, arg: &Arg, scope: &Scope) -> Result<View> {
+    let (shared, own) = (&tables.shared, tables.sides[slot.index].as_ref());
+    let is_null = is_null(&tables.of_side(slot))? || shared.flag("null")?;
+    let is_taken = scope.slots.only(shared)?.is_none_or(|only| only == slot);
+    let space = if is_null {
+        Space::Null
+    } else {
+        space(shared, own, slot.api == Api::Cuda && is_taken, arg)?
+    };
     let mut view = View::new(arg.element.clone(), arg.shape.clone(), space);
     if let Some(element) = ArgTables::vector(own)? {
         view.element = element;
-    } else if !tables.fields.is_empty() && values::only(shared)?.is_none_or(|only| only == api) {
-        let holder = Holder::Side(api);
+    } else if !tables.fields.is_empty() && is_taken {
+        let holder = Holder::Side(slot);
         view.element =
-            fields::arrange(&tables.fields, &tables.of_side(api), holder, scope)?.element;
+            fields::arrange(&tables.fields, &tables.of_side(slot), holder, scope)?.element;
     }
-    check_element(own.and_then(|own| own.get("type")).unwrap_or(shared.node), &view, api, arg)?;
+    check_element(own.and_then(|own| own.get("type")).unwrap_or(shared.node), &view, slot, arg)?;
     if let Some(own) = own {
         view.shape = shapes::shape(own, &view.element, scope)?.unwrap_or(view.shape);
         check_comparable(own, &view, arg)?;
@@ -62,7 +69,12 @@ fn view(tables: &ArgTables, api: Api, arg: &Arg, scope: &Scope) -> Result<View> 
     Ok(view)
 }
 
-fn space(shared: &CheckedTable, own: Option<&CheckedTable>, api: Api, arg: &Arg) -> Result<Space> {
+fn space(
+    shared: &CheckedTable,
+    own: Option<&CheckedTable>,
+    has_symbols: bool,
+    arg: &Arg,
+) -> Result<Space> {
     let symbol = shared.string("symbol")?;
     let named = own.and_then(|own| own.get("space")).or(shared.get("space"));
     let (sampling, is_written) = (sampling(shared)?, !matches!(arg.role, Role::Input));
@@ -75,7 +87,7 @@ fn space(shared: &CheckedTable, own: Option<&CheckedTable>, api: Api, arg: &Arg)
     ];
     let space = named.map(|node| node.choice("space", &spaces)).transpose()?;
     Ok(match (symbol, space) {
-        (Some(symbol), _) if api == Api::Cuda => Space::Symbol(symbol),
+        (Some(symbol), _) if has_symbols => Space::Symbol(symbol),
         (_, Some(space)) => space,
         (_, None) if arg.shape.is_empty() => Space::Value,
         (Some(_), None) => Space::Constant,
@@ -102,8 +114,8 @@ pub(super) fn sampling(arg: &CheckedTable) -> Result<Sampling> {
 }
 
 /// A value must fit the side's own types, and a side must have every lane of an output's fields.
-fn check_element(place: &Node, view: &View, api: Api, arg: &Arg) -> Result<()> {
-    let [host, device] = Layout::matched(&arg.element, &view.element, api.packing());
+fn check_element(place: &Node, view: &View, slot: Slot, arg: &Arg) -> Result<()> {
+    let [host, device] = Layout::matched(&arg.element, &view.element, slot.api.packing());
     if let (Contents::Data(value), []) = (&arg.contents, arg.shape.as_slice()) {
         for (from, to) in host.lanes.iter().zip(&device.lanes) {
             let number = from.scalar.read(&value.bytes()[from.offset..]);
@@ -118,7 +130,7 @@ fn check_element(place: &Node, view: &View, api: Api, arg: &Arg) -> Result<()> {
         None => Ok(()),
         Some(lane) => Err(place.mistake(
             format!(
-                "output `{}` has no `{}` in {api}",
+                "output `{}` has no `{}` in {slot}",
                 arg.name,
                 arg.element.lane_name(lane).unwrap_or_default()
             ),

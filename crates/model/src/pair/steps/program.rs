@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Layers, SideTemplate, StepTables};
 use crate::pair::node::{Node, Value};
+use crate::pair::slots::Slot;
 use crate::pair::{CompileCommand, Program, SideSpec, binary, limits};
 use kparity_core::error::Result;
 use kparity_lang::source::Unit;
@@ -16,7 +17,11 @@ impl SideTemplate<'_> {
         layers: &Layers,
         spec: &SideSpec,
     ) -> Result<CompileCommand> {
-        let key = spec.files().next().map(|(key, _)| key).or(layers.program().map(|(_, key)| key));
+        let key = spec
+            .files()
+            .next()
+            .map(|(key, _)| key)
+            .or(layers.program(self.prefers_source).map(|(_, key)| key));
         let database = layers.get("compile_commands").filter(|_| key == Some("source"));
         let (Some(database), Some(source)) = (database, layers.get("source")) else {
             return Ok(CompileCommand::default());
@@ -56,12 +61,13 @@ impl SideTemplate<'_> {
     pub(super) fn program(
         &self,
         tables: &StepTables,
+        slot: Slot,
         spec: &SideSpec,
         flags: &[String],
         command: &CompileCommand,
         entry: &Result<String>,
     ) -> Result<Program> {
-        let layers = tables.layers(spec.api);
+        let layers = tables.layers(slot);
         let include_dirs =
             [self.include_dirs(layers, spec, flags)?, command.include_dirs.clone()].concat();
         let prelude = layers.get("prelude").map(Node::text).transpose()?.unwrap_or_default();
@@ -77,8 +83,9 @@ impl SideTemplate<'_> {
         if let Some((key, path)) = spec.files().next() {
             return load(Files::Disk, path, key);
         }
-        let (node, key) =
-            layers.program().ok_or_else(|| tables.missing(spec.api, "source", "\"FILE\""))?;
+        let (node, key) = layers
+            .program(self.prefers_source)
+            .ok_or_else(|| tables.missing(slot, "source", "\"FILE\""))?;
         if let Value::Kernel(path, text) = &node.value {
             let Some(text) = text.clone() else { return load(Files::Disk, path, key) };
             let unit = Unit::from_text(Files::Disk, path, text, &include_dirs, prelude);

@@ -3,8 +3,9 @@
 use super::flags::{DeviceFlags, PairFlags};
 use super::outputs::OutputFlags;
 use super::progress;
-use kparity_core::error::Result;
+use kparity_core::error::{Result, tell};
 use kparity_engine::explain::{Explanation, explain};
+use kparity_model::pair::{self, Overrides};
 use kparity_model::results::{Selection, Status};
 use kparity_report::report::{self, Document};
 
@@ -25,7 +26,14 @@ pub(super) struct ExplainArgs {
 }
 
 pub(super) fn run(args: ExplainArgs) -> Result<Status> {
-    let (_, plan) = args.pair.one_plan(&args.name)?;
+    let (file, shipped) = args.pair.one_plan(&args.name)?;
+    let overrides = Overrides { prefers_source: true, ..args.pair.overrides() };
+    let plan = pair::plans(&[file], &overrides)?.remove(0);
+    if plan.sides.iter().zip(&shipped.sides).any(|(own, other)| own.builds != other.builds) {
+        tell(
+            "note: a binary cannot be changed, so its `source` is built; the machine code may differ",
+        );
+    }
     args.outputs.check()?;
     let selection = Selection {
         requested: vec![args.name],

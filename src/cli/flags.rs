@@ -124,7 +124,7 @@ fn arch(text: &str) -> Result<String, String> {
         .ok_or("expected an architecture such as sm_90".into())
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration
         .filter(|duration| !duration.is_zero())

@@ -1,6 +1,7 @@
 //! The command line: a file for each command.
 
 mod calibrate;
+mod capture;
 mod check;
 mod compare;
 mod completions;
@@ -44,6 +45,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run two programs, show where their time goes, and write pairs of their kernels
+    Capture(capture::CaptureArgs),
     /// Build pairs, run both sides, compare the answers and the times
     Run(run::RunArgs),
     /// List the built-in pairs
@@ -77,6 +80,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Status> {
         match self {
+            Self::Capture(args) => capture::run(args),
             Self::Run(args) => run::run(args),
             Self::List(args) => list::run(args),
             Self::Doctor(args) => doctor::run(args),

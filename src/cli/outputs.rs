@@ -6,6 +6,7 @@ use std::{fs, io};
 use serde::Serialize;
 
 use super::overwrite::{self, Kind};
+use kparity_capture::{PAGE, SUMMARY, TRACE};
 use kparity_core::disk;
 use kparity_core::error::{Error, ErrorKind, Result, tell};
 use kparity_model::results::Run;
@@ -49,6 +50,56 @@ pub(super) struct TableFlags {
     /// Write the table as Markdown; `-` is standard output
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+}
+
+/// For copies of the reports in a capture's folder.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Copies of the folder's reports (`-` is standard output)")]
+pub(super) struct CaptureFlags {
+    /// The summary as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// The HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// The trace for Perfetto
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+impl CaptureFlags {
+    fn paths(&self) -> [&Option<PathBuf>; 3] {
+        [&self.json, &self.html, &self.trace]
+    }
+
+    /// The capture's `folder` may not exist yet, so a file in it is checked when it is written.
+    pub fn check(&self, folder: &Path) -> Result<()> {
+        let is_inside =
+            |path: &PathBuf| overwrite::resolve(path).starts_with(overwrite::resolve(folder));
+        let outside = self.paths().into_iter().filter(|path| !path.as_ref().is_some_and(is_inside));
+        check(&Vec::from_iter(outside.map(|path| (path, Kind::Report))))
+    }
+
+    pub fn takes_stdout(&self) -> bool {
+        self.paths().into_iter().flatten().any(|path| Destination::of(path) == Destination::Stdout)
+    }
+
+    pub fn write(&self, folder: &Path, text: &str) -> Result<()> {
+        let read = |(name, wanted): (&str, &Option<PathBuf>)| match wanted {
+            Some(_) => fs::read_to_string(folder.join(name))
+                .map_err(|why| Error::io("read", &folder.join(name), why)),
+            None => Ok(String::new()),
+        };
+        let files = [SUMMARY, PAGE, TRACE]
+            .into_iter()
+            .zip(self.paths())
+            .map(read)
+            .collect::<Result<Vec<_>>>()?;
+        let contents = Vec::from_iter(files.iter().map(|file| || file.clone()));
+        let outputs =
+            self.paths().into_iter().zip(&contents).map(|(path, it)| (path, Kind::Report, it as _));
+        write(text, &Vec::from_iter(outputs))
+    }
 }
 
 impl TableFlags {

@@ -18,14 +18,15 @@ pub(super) fn views(plan: &Plan, side: &Side) -> Vec<String> {
         };
         let (arg, whole) = (&plan.args[index], view.layout(side.api));
         let [host, device] = Layout::matched(&arg.element, &view.element, side.api.packing());
-        let Sampling { address, linear, normalized } = view.space.sampling().unwrap_or_default();
+        let Sampling { address, linear, normalized, as_floats } =
+            view.space.sampling().unwrap_or_default();
         let home = view.inside.unwrap_or(Place { arg: index, offset: 0 });
         cpp::list([
             format!("Space::{space}"),
             cpp::layout(view.len(), &device),
             cpp::layout(arg.len(), &host),
             cpp::list(view.shape.iter().rev().take(3)),
-            format!("{{Address::{address:?}, {linear}, {normalized}}}"),
+            format!("{{Address::{address:?}, {linear}, {normalized}, {as_floats}}}"),
             cpp::list([home.arg, home.offset]),
             cpp::list(view.pointers.iter().map(|field| pointers(field, &whole))),
         ])

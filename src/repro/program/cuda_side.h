@@ -222,7 +222,7 @@ struct Cuda : Device {
             return object;
         }
         const unsigned READ_AS_INTEGER = 1, NORMALIZED = 2, address = (unsigned)view.sampling.address;
-        unsigned flags = (view.sampling.linear ? 0 : READ_AS_INTEGER) | (view.sampling.normalized ? NORMALIZED : 0);
+        unsigned flags = (view.sampling.as_floats ? 0 : READ_AS_INTEGER) | (view.sampling.normalized ? NORMALIZED : 0);
         Reading reading{{address, address, address}, view.sampling.linear, flags, {}};
         CHECKED(cuTexObjectCreate, &object, &resource, &reading, nullptr);
         return object;

@@ -46,7 +46,7 @@ struct Arg {
 
 enum class Space { Value, Buffer, Symbol, Local, Image, Surface, Null };
 enum class Address { Wrap, Clamp, Mirror, Border };  // In the order of CUaddress_mode.
-struct Sampling { Address address; bool linear, normalized; };
+struct Sampling { Address address; bool linear, normalized, as_floats; };
 struct Place { size_t arg, offset; };  // The offset is in bytes.
 // The pointers of one field take its targets in turn. After each turn a target moves on by `stride`.
 struct Target { bool is_null; size_t arg, offset, stride; };

@@ -126,12 +126,11 @@ struct OpenCl : Device {
         CHECKED(clEnqueueCopyBuffer, queue, from, to, 0, 0, size, 0, nullptr, nullptr);
     }
 
-    // Only floats can be filtered, so integer texels read as 0 to 1 under a linear filter.
     Handle image(const View& view, const Bytes& texels) override {
         Lane lane = view.layout.lanes[0];
         size_t lanes = view.layout.lanes.size();
-        unsigned bytes = view.sampling.linear ? (lane.kind == 'u' ? UNORM_INT8 : SNORM_INT8)
-                                              : (lane.kind == 'u' ? UNSIGNED_INT8 : SIGNED_INT8);
+        unsigned bytes = view.sampling.as_floats ? (lane.kind == 'u' ? UNORM_INT8 : SNORM_INT8)
+                                                 : (lane.kind == 'u' ? UNSIGNED_INT8 : SIGNED_INT8);
         ImageFormat format{lanes == 1 ? R : lanes == 2 ? RG : RGBA, bytes + (unsigned)lane.size / 2};
         if (lane.kind == 'f') format.type = lane.size == 2 ? HALF_FLOAT : FLOAT;
         auto [width, height, depth] = view.extent;

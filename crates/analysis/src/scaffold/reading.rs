@@ -3,7 +3,6 @@
 use super::request::Compilers;
 use super::setup::{CompilerAnswer, SideSetup};
 use kparity_core::error::Result;
-use kparity_lang::source::Unit;
 use kparity_lang::source::preprocess::{BranchProbe, Preprocessed};
 use kparity_model::compiled::ParameterKind;
 use kparity_model::pair::{Api, Build, Program, Side};
@@ -67,14 +66,7 @@ impl SideReading {
 
 fn with_all_headers(setup: &SideSetup, entry: &str) -> Result<Side> {
     let mut side = setup.side(entry)?;
-    let build = &side.builds[0];
-    if let Program::Source(unit) = &build.program {
-        let preprocess = |unit: &Unit| {
-            let own = Build { program: Program::Source(unit.clone()), ..build.clone() };
-            own.preprocess(&own.whole_text().unwrap_or_default())
-        };
-        side.builds[0].program = Program::Source(unit.clone().with_macro_includes(preprocess)?);
-    }
+    side.builds[0] = side.builds[0].with_macro_includes()?;
     Ok(side)
 }
 

@@ -53,7 +53,8 @@ impl Session {
         }
     }
 
-    pub(super) fn build_sides(&mut self, sides: &[&Side]) -> Result<()> {
+    /// As [`Self::build`], for sides that are in no plan.
+    pub fn build_sides(&mut self, sides: &[&Side]) -> Result<()> {
         self.discover(&sides.iter().map(|side| side.api).collect::<Vec<_>>())?;
         let (mut keys, mut jobs, mut devices) = (Vec::new(), Vec::new(), Vec::<DeviceInfo>::new());
         for side in sides {

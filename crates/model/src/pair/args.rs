@@ -32,6 +32,7 @@ const KEYS: &[&str] = &[
     "address",
     "filter",
     "normalized",
+    "as_floats",
     "null",
     "view",
     "points_to",
@@ -41,7 +42,8 @@ const KEYS: &[&str] = &[
     "align",
     "packed",
 ];
-const SIDE_KEYS: &[&str] = &["type", "len", "shape", "space", "null", "align", "packed", "order"];
+const SIDE_KEYS: &[&str] =
+    &["type", "len", "shape", "padding", "space", "null", "align", "packed", "order"];
 
 /// One `[[arg]]` with its inner tables.
 pub(super) struct ArgTables<'a> {
@@ -93,7 +95,7 @@ impl<'a> ArgTables<'a> {
         let always = ["name", "type", "space", "only", "null"];
         let others =
             KEYS.iter().copied().filter(|key| !keys.contains(key) && !always.contains(key));
-        let others = Vec::from_iter(others);
+        let others = Vec::from_iter(others.chain(["padding"]));
         self.all().try_for_each(|table| table.forbid(&others, reason))
     }
 

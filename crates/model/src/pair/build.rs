@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Api, CudaCompiler, Math};
+use kparity_core::error::Result;
 use kparity_lang::source::Unit;
 use kparity_lang::source::preprocess::Preprocessed;
 
@@ -123,6 +124,16 @@ impl Build {
         let by_flag =
             self.macro_flags(["-D"]).map(|(name, value)| format!("#define {name} {value}\n"));
         Some(self.define_lines() + &String::from_iter(by_flag) + &unit.flatten())
+    }
+
+    /// With the headers that are included through macros too. That is for reading: a compiler must
+    /// make its own choice.
+    pub fn with_macro_includes(&self) -> Result<Self> {
+        let Program::Source(unit) = &self.program else { return Ok(self.clone()) };
+        let with = |unit: Unit| Self { program: Program::Source(unit), ..self.clone() };
+        let preprocess =
+            |unit: &Unit| self.preprocess(&with(unit.clone()).whole_text().unwrap_or_default());
+        unit.clone().with_macro_includes(preprocess).map(with)
     }
 
     pub fn preprocess(&self, whole_text: &str) -> Preprocessed {

@@ -104,11 +104,8 @@ impl CompileCommand {
     /// The first command for `source` in `database`, which is the file or its folder. A header has
     /// no command, so it gets that of the file with the same stem, if there is exactly one.
     pub fn of(source: &Path, database: &Path) -> Result<Self> {
-        let database = if database.is_dir() { database.join(FILE_NAME) } else { database.into() };
-        let text = Files::Disk.read_text(&database, limits::COMPILE_COMMANDS_BYTES)?;
+        let (database, mut entries) = entries(database)?;
         let wrong = |why: String| Error::input(format!("{}: {why}", database.display()));
-        let mut entries: Vec<DatabaseEntry> = serde_json::from_str(&text)
-            .map_err(|cause| wrong(format!("it is not a list of compile commands: {cause}")))?;
         entries.retain(|entry| entry.file.file_stem() == source.file_stem());
         for entry in &mut entries {
             entry.directory = real(&database).with_file_name("").join(&entry.directory);
@@ -132,9 +129,21 @@ impl CompileCommand {
         let words = words.ok_or_else(|| {
             wrong(format!("the command for {} is missing, or has an open quote", source.display()))
         })?;
+        Self::from_words(&words, &entry.directory)
+    }
+
+    /// Relative paths in `words` start at `directory`.
+    pub fn from_words(words: &[String], directory: &Path) -> Result<Self> {
         let mut command = Self::default();
-        command.read(&words, &entry.directory, 0)?;
+        command.read(words, directory, 0)?;
         Ok(command)
+    }
+
+    /// Every file that `database` has a command for.
+    pub fn sources_in(database: &Path) -> Result<Vec<PathBuf>> {
+        let (database, entries) = entries(database)?;
+        let folder = real(&database).with_file_name("");
+        Ok(entries.iter().map(|it| real(&folder.join(&it.directory).join(&it.file))).collect())
     }
 
     /// The `#include` lines for its `headers`.
@@ -162,12 +171,7 @@ impl CompileCommand {
     }
 
     /// Its flags for one compiler, and then `own`. Each of `own` replaces a flag of the same name.
-    pub(super) fn flags_before(
-        &self,
-        own: Vec<String>,
-        api: Api,
-        compiler: &CudaCompiler,
-    ) -> Vec<String> {
+    pub fn flags_before(&self, own: Vec<String>, api: Api, compiler: &CudaCompiler) -> Vec<String> {
         let mut flags = match api {
             Api::Cuda if compiler.is_nvcc() => [&self.cuda_flags[..], &self.nvcc_flags].concat(),
             Api::Cuda => self.cuda_flags.clone(),
@@ -212,6 +216,16 @@ impl CompileCommand {
         self.include_dirs.extend(system_dirs);
         Ok(())
     }
+}
+
+/// The database's file, and what it lists.
+fn entries(database: &Path) -> Result<(PathBuf, Vec<DatabaseEntry>)> {
+    let file = if database.is_dir() { database.join(FILE_NAME) } else { database.into() };
+    let text = Files::Disk.read_text(&file, limits::COMPILE_COMMANDS_BYTES)?;
+    let entries = serde_json::from_str(&text).map_err(|cause| {
+        Error::input(format!("{}: it is not a list of compile commands: {cause}", file.display()))
+    })?;
+    Ok((file, entries))
 }
 
 /// The option that `word` starts, and its value, which may be the next word.

@@ -24,8 +24,11 @@ pub(super) fn view(
 ) -> Result<(Arg, [View; 2])> {
     let shared = &tables.shared;
     let has_image = of_base.iter().any(|view| view.space.sampling().is_some());
-    let keys: &[&str] =
-        if has_image { &["view", "address", "filter", "normalized"] } else { &["view", "offset"] };
+    let keys: &[&str] = if has_image {
+        &["view", "address", "filter", "normalized", "as_floats"]
+    } else {
+        &["view", "offset"]
+    };
     let reason = format!("its size, contents and checks are those of `{}`", host.name);
     tables.allow_only(keys, &reason)?;
     let named = shared.require("view", "")?;
@@ -39,7 +42,9 @@ pub(super) fn view(
         if let Some(stored) = whole.space.sampling() {
             let sampling = views::sampling(shared)?;
             let is_integer = !whole.element.members()[0].0.is_float();
-            if view.element != whole.element || (is_integer && sampling.linear != stored.linear) {
+            if view.element != whole.element
+                || (is_integer && sampling.as_floats != stored.as_floats)
+            {
                 let message =
                     format!("a view cannot change the format of the image `{}`", host.name);
                 return Err(

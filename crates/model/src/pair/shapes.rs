@@ -60,7 +60,7 @@ pub(super) fn data_file(
     ))
 }
 
-fn check_memory(shape: &[usize], element: &Element) -> Result<()> {
+pub(super) fn check_memory(shape: &[usize], element: &Element) -> Result<()> {
     let bytes = shape.iter().fold(element.packed_size() as f64, |bytes, size| bytes * *size as f64);
     if bytes > MEMORY_BYTES as f64 { Err(too_much_memory(bytes)) } else { Ok(()) }
 }

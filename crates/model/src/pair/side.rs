@@ -103,6 +103,8 @@ pub struct Sampling {
     pub linear: bool,
     /// Coordinates run from 0 to 1.
     pub normalized: bool,
+    /// Integer texels are read and written as floats from 0 to 1. A linear filter needs that.
+    pub as_floats: bool,
 }
 
 /// What a read outside an image gives, by CUDA's names.

@@ -29,7 +29,7 @@ pub(super) fn read(tables: &ArgTables, arg: &Arg, scope: &Scope) -> Result<[View
         [view(tables, scope.slots.0[0], arg, scope)?, view(tables, scope.slots.0[1], arg, scope)?];
     if views.iter().all(|view| view.space.sampling().is_none()) {
         let reason = "only an image is sampled: add space = \"image\"";
-        shared.forbid(&["address", "filter", "normalized"], reason)?;
+        shared.forbid(&["address", "filter", "normalized", "as_floats"], reason)?;
     }
     if views.iter().all(|view| view.space == Space::Local) {
         shared.forbid(&["fill", "file"], "the host cannot fill local memory")?;
@@ -63,6 +63,7 @@ fn view(tables: &ArgTables, slot: Slot, arg: &Arg, scope: &Scope) -> Result<View
     if let Some(own) = own {
         view.shape = shapes::shape(own, &view.element, scope)?.unwrap_or(view.shape);
         check_comparable(own, &view, arg)?;
+        add_padding(own, &mut view, arg, scope)?;
     }
     let place = own.and_then(|own| own.get("space").or(own.get("null"))).or(shared.get("space"));
     check_space(place.or(shared.get("symbol")).unwrap_or(shared.node), &view, arg)?;
@@ -97,9 +98,14 @@ fn space(
 
 pub(super) fn sampling(arg: &CheckedTable) -> Result<Sampling> {
     let address = arg.read("address", |node| node.choice("address mode", &ADDRESSES))?;
+    let linear = arg.read("filter", |node| node.choice("filter", &FILTERS))?.unwrap_or(false);
+    if linear {
+        arg.forbid(&["as_floats"], "a linear filter always gives floats")?;
+    }
     let sampling = Sampling {
         address: address.unwrap_or_default(),
-        linear: arg.read("filter", |node| node.choice("filter", &FILTERS))?.unwrap_or(false),
+        linear,
+        as_floats: linear || arg.flag("as_floats")?,
         normalized: arg.flag("normalized")?,
     };
     match arg.get("address") {
@@ -147,7 +153,7 @@ fn check_comparable(own: &CheckedTable, view: &View, arg: &Arg) -> Result<()> {
     if lane_by_lane && view.len() != arg.len() && here != shared {
         return Err(own.get("len").or(own.get("shape")).unwrap_or(own.node).mistake(
             format!("output `{}` has {shared} numbers, but {here} on this side", arg.name),
-            "make the sizes agree, or add compare = \"sum\" if these are partial sums",
+            "make the sizes agree, use `padding`, or add compare = \"sum\" if these are partial sums",
         ));
     }
     let [own_lanes, lanes] = [&view.element, &arg.element].map(Element::lane_count);
@@ -164,6 +170,19 @@ fn check_comparable(own: &CheckedTable, view: &View, arg: &Arg) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn add_padding(own: &CheckedTable, view: &mut View, arg: &Arg, scope: &Scope) -> Result<()> {
+    let Some(node) = own.get("padding") else { return Ok(()) };
+    let has_all_lanes =
+        view.len() * view.element.lane_count() == arg.len() * arg.element.lane_count();
+    let is_sum = arg.checks().is_some_and(|checks| checks.compare == Compare::Sum);
+    if !matches!(view.space, Space::Global | Space::Constant) || !has_all_lanes || is_sum {
+        let hint = "it needs a buffer with the argument's own lanes, and no compare = \"sum\"";
+        return Err(node.mistake(format!("`{}` cannot have `padding`", arg.name), hint));
+    }
+    view.shape = vec![view.len().saturating_add(scope.count(node, 0)?)];
+    shapes::check_memory(&view.shape, &view.element).map_err(|error| node.locate(error))
 }
 
 fn check_space(place: &Node, view: &View, arg: &Arg) -> Result<()> {

@@ -17,6 +17,11 @@ pub fn details(pair: &PairResult) -> String {
     text(found.into_iter().chain([left_out, diagnosis(pair), notes(pair), places(pair)]))
 }
 
+/// The part of [`details`] that is about the answers.
+pub fn answer_details(pair: &PairResult) -> String {
+    text([wrong_answers(pair)])
+}
+
 /// The findings that matter in a pair that passes too, as plain text; nothing if there are none.
 pub fn warnings(pair: &PairResult) -> String {
     let warnings = pair.findings.iter().filter(|found| is_warning(found));

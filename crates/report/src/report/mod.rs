@@ -11,7 +11,7 @@ pub mod escape;
 mod figures;
 mod fleet;
 mod histogram;
-mod html;
+pub mod html;
 mod indent;
 mod junit;
 mod markdown;
@@ -22,7 +22,7 @@ mod terminal;
 pub mod units;
 
 pub use check::check;
-pub use details::{details, warnings};
+pub use details::{answer_details, details, warnings};
 pub use diff::{Diff, Listing, diff};
 pub use document::Document;
 pub use html::html;

@@ -9,7 +9,7 @@ use std::ptr::null;
 
 use libloading::Library;
 
-use crate::{cuda_driver, toolchain};
+use crate::toolchain;
 use kparity_core::error::{Error, Result};
 pub(crate) use sampler::PcSampler;
 
@@ -25,7 +25,7 @@ struct Cupti(&'static Library);
 
 impl Cupti {
     fn load() -> Result<Self> {
-        let path = toolchain::cupti(cuda_driver::version().map_or(0, |[major, _]| major))?;
+        let path = toolchain::cupti()?;
         // SAFETY: the libraries' initialisers ask nothing of the caller.
         let open = |path| unsafe { Library::new(path) }.map(|it| &*Box::leak(Box::new(it)));
         let _ = open(path.with_file_name(COMPANION));

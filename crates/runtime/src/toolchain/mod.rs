@@ -124,8 +124,9 @@ pub fn disassemblers() -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// The CUPTI for a driver that runs this major version of CUDA, from beside any NVRTC.
-pub(crate) fn cupti(major: u32) -> Result<PathBuf> {
+/// The CUPTI for this machine's driver, from beside any NVRTC.
+pub fn cupti() -> Result<PathBuf> {
+    let major = crate::cuda_driver::version().map_or(0, |[major, _]| major);
     let folders = |copy: Installed| {
         ["lib", "lib64", "extras/CUPTI/lib64"].map(|name| find::siblings(&copy.library, name))
     };

@@ -95,6 +95,8 @@ fn a_step_of_one_side_has_no_counterpart() {
     "type = 'f32'; len = 9; output = true; [repeat]; count = 2; swap = ['x', 'y']",
     "differs from `x`"
 )]
+#[case("type = 'f32'; value = 1; cuda.padding = 4", "cannot have `padding`")]
+#[case("type = 'u8'; len = 4; space = 'image'; filter = 'linear'; as_floats = false", "always")]
 #[case("null = true; [repeat]; count = 4097", "past the limit")]
 #[case("null = true; [repeat]; count = 2; steps = 'relax'", "no [[step]] has")]
 #[case("null = true; [[step]]; cuda.cluster = 4", "whole clusters")]

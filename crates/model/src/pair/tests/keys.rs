@@ -123,8 +123,12 @@ fn an_output_keeps_its_checks() {
     assert_eq!(resolve(&format!("{PAIR}[assert]\nratio = false")).unwrap().band, None);
 }
 
-const MIRRORED: Space =
-    Space::Image(Sampling { address: Address::Mirror, linear: true, normalized: true });
+const MIRRORED: Space = Space::Image(Sampling {
+    address: Address::Mirror,
+    linear: true,
+    normalized: true,
+    as_floats: true,
+});
 
 #[rstest]
 #[case("space = 'local'", [Space::Local, Space::Local], &[0], &[1])]

@@ -86,3 +86,28 @@ fn sweeps_multiply_in_the_pairs_that_have_their_names() {
     let expected = ["p 4 a 2", "p 4 b 2", "p 5 a 2", "p 5 b 2", "q 4 - 1", "q 5 - 1"];
     assert_eq!(Vec::from_iter(plans.iter().map(point)), expected);
 }
+
+fn of_one_api() -> String {
+    let text = edited("[cuda]\nsource = \"k.cu\"", "[a]\napi = 'opencl'\nsource = 'k.cl'");
+    text.replace("[opencl]", "[b]\napi = 'opencl'")
+        + "b.padding = 3\n[[arg]]\nname = 'x'\ntype = 'i32'\nvalue = 1\nonly = 'b'"
+}
+
+#[test]
+fn two_sides_of_one_api_each_keep_their_own_tables() {
+    let sides = resolve(&of_one_api()).unwrap().sides;
+    let facts = sides.map(|side| {
+        let step = side.steps[0].clone();
+        (side.api, step.entry, step.args, side.views[0].len())
+    });
+    let expected = [("on_cuda", vec![0], 8), ("on_opencl", vec![0, 1], 11)];
+    assert_eq!(facts, expected.map(|(entry, args, len)| (Api::OpenCl, entry.into(), args, len)));
+}
+
+#[test]
+fn a_side_of_the_other_api_is_refused_for_such_a_pair() {
+    let sides = Sides([SideSpec::of(Api::OpenCl), SideSpec::of(Api::Cuda)]);
+    let overrides = Overrides { sides, ..Overrides::default() };
+    let error = plans_in(&folder_with(&of_one_api()), &overrides).err().unwrap().to_string();
+    assert!(error.contains("whose [b] is OpenCL"), "{error}");
+}

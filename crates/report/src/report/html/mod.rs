@@ -7,7 +7,8 @@ mod tables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use self::tables::{badge, table};
+use self::tables::badge;
+pub use self::tables::table;
 use super::columns::TableCell;
 use super::document::{Document, HistorySummary, RunnerResult};
 use super::{changes, escape, histogram, matrix, summary};
@@ -23,6 +24,25 @@ const WIDEST_IN_A_LIST: f64 = 1.5;
 pub fn html(document: &Document) -> String {
     let headline = document.headline();
     let matrix = matrix::matrix(&document.runners);
+    let body = html! {
+        header class=(document.tone()) {
+            p.quiet { "kparity report" }
+            h1 { (headline) }
+            @for gap in document.gaps() { p.gap { (gap) } }
+            @for note in document.notes() { p.quiet { (note) } }
+        }
+        (attention(document))
+        @if !matrix.rows.is_empty() {
+            section #matrix { h2 { "Pairs by GPU" } (table(&matrix)) }
+        }
+        @for (index, each) in document.runners.iter().enumerate() { (runner(index, each)) }
+        @for history in &document.histories { (trends(history)) }
+    };
+    page(&headline, "", body)
+}
+
+/// `css` is added to the style that every page has.
+pub fn page(title: &str, css: &'static str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,23 +51,10 @@ pub fn html(document: &Document) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { "kparity " (headline) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                title { "kparity " (title) }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(css)) }
             }
-            body { main {
-                header class=(document.tone()) {
-                    p.quiet { "kparity report" }
-                    h1 { (headline) }
-                    @for gap in document.gaps() { p.gap { (gap) } }
-                    @for note in document.notes() { p.quiet { (note) } }
-                }
-                (attention(document))
-                @if !matrix.rows.is_empty() {
-                    section #matrix { h2 { "Pairs by GPU" } (table(&matrix)) }
-                }
-                @for (index, each) in document.runners.iter().enumerate() { (runner(index, each)) }
-                @for history in &document.histories { (trends(history)) }
-            } }
+            body { main { (body) } }
         }
     };
     escape::lines(&page.into_string()) + "\n"

@@ -13,7 +13,7 @@ pub(super) fn badge(cell: &TableCell) -> Markup {
     }
 }
 
-pub(super) fn table(columns: &Columns) -> Markup {
+pub fn table(columns: &Columns) -> Markup {
     let right = |column: usize| columns.headers[column].1 == Align::Right;
     html! {
         @if !columns.rows.is_empty() {

@@ -102,8 +102,8 @@ impl CudaImage {
         let mut reading = TextureReading { address_modes, ..TextureReading::default() };
         if sampling.linear {
             reading.filter_mode = raw::FILTER_MODE_LINEAR;
-        } else {
-            // Only floats can be filtered, so integer texels read as 0 to 1 under a linear filter.
+        }
+        if !sampling.as_floats {
             reading.flags |= raw::TEXTURE_READ_AS_INTEGER;
         }
         if sampling.normalized {

@@ -17,7 +17,7 @@ pub(super) struct EmulatedImage {
 impl EmulatedImage {
     /// What a kernel gets for it.
     pub fn handle(self) -> u64 {
-        let Sampling { address, linear, normalized } = self.sampling;
+        let Sampling { address, linear, normalized, .. } = self.sampling;
         let address = match address {
             Address::Clamp => AddressMode::Clamp,
             Address::Border => AddressMode::Border,
@@ -30,6 +30,10 @@ impl EmulatedImage {
 
 pub(super) fn image_format(view: &View, api: Api) -> Attempt<ImageFormat> {
     let lanes = view.layout(api).lanes;
+    let sampling = view.space.sampling().unwrap_or_default();
+    if sampling.as_floats && !sampling.linear && !lanes[0].scalar.is_float() {
+        return Err(Error::limit("the emulator has no `as_floats` without a linear filter").into());
+    }
     let channel = match lanes[0].scalar {
         Scalar::U8 => ChannelType::U8,
         Scalar::U16 => ChannelType::U16,

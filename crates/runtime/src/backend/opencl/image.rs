@@ -90,7 +90,7 @@ fn image(
             2 => cl::CL_RG,
             _ => cl::CL_RGBA,
         },
-        image_channel_data_type: channel_type(lanes[0].scalar, sampling.linear)?,
+        image_channel_data_type: channel_type(lanes[0].scalar, sampling.as_floats)?,
     };
     let [image_width, image_height, image_depth] = extent(&view.shape);
     let shape = cl_image_desc {
@@ -130,9 +130,8 @@ fn sampler(context: &Context, sampling: Sampling) -> Attempt<Sampler> {
     Sampler::create(context, sampling.normalized.into(), address, filter).during("clCreateSampler")
 }
 
-/// Only floats can be filtered, so integer texels read as 0 to 1 under a linear filter.
-fn channel_type(scalar: Scalar, linear: bool) -> Attempt<cl_channel_type> {
-    Ok(match (scalar, linear) {
+fn channel_type(scalar: Scalar, as_floats: bool) -> Attempt<cl_channel_type> {
+    Ok(match (scalar, as_floats) {
         (Scalar::F32, _) => cl::CL_FLOAT,
         (Scalar::F16, _) => cl::CL_HALF_FLOAT,
         (Scalar::U8, true) => cl::CL_UNORM_INT8,
@@ -146,10 +145,9 @@ fn channel_type(scalar: Scalar, linear: bool) -> Attempt<cl_channel_type> {
         (Scalar::I16, false) => cl::CL_SIGNED_INT16,
         (Scalar::I32, false) => cl::CL_SIGNED_INT32,
         _ => {
-            return Err(Error::input(format!(
-                "an image of {scalar} cannot be read with this filter"
-            ))
-            .into());
+            return Err(
+                Error::input(format!("an image of {scalar} cannot be read in this way")).into()
+            );
         }
     })
 }

@@ -1,0 +1,117 @@
+//! When each command ran on the device, from its event.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, Once};
+
+use super::table::{self, Function, info};
+use crate::calls::{Call, Hook, unrecorded};
+use crate::log;
+use crate::settings::SETTINGS;
+use crate::system::{self, address, lock, now, out, read};
+
+const QUEUE_PROPERTIES: u64 = 0x1093;
+const PROFILING: u64 = 1 << 1;
+const EXECUTION_STATUS: usize = 0x11d3;
+const QUEUED: usize = 0x1280;
+const START: usize = 0x1282;
+const END: usize = 0x1283;
+/// The events are read after each this many commands, and after each wait.
+const BATCH: usize = 64;
+
+pub enum Work {
+    Kernel(String),
+    /// The direction, the bytes, and whether the host's memory is pinned.
+    Transfer(&'static str, usize, bool),
+}
+
+struct Pending {
+    event: usize,
+    enqueued: u64,
+    work: Work,
+}
+
+static PENDING: Mutex<VecDeque<Pending>> = Mutex::new(VecDeque::new());
+
+pub fn hook(name: &str) -> Option<Hook> {
+    Some(match name {
+        "clCreateCommandQueue" => |call| call.args[2] |= PROFILING as usize,
+        "clCreateCommandQueueWithProperties" => create_queue,
+        "clFinish" | "clWaitForEvents" | "clReleaseCommandQueue" => wait,
+        _ => return None,
+    })
+}
+
+unsafe fn create_queue(call: &mut Call) {
+    let (mut at, mut properties) = (call.args[2], vec![QUEUE_PROPERTIES, PROFILING]);
+    while at != 0 && read::<u64>(at) != 0 {
+        match read::<[u64; 2]>(at) {
+            [QUEUE_PROPERTIES, flags] => properties[1] |= flags,
+            other => properties.extend(other),
+        }
+        at += size_of::<[u64; 2]>();
+    }
+    properties.push(0);
+    call.args[2] = address(&properties[..]);
+    call.run();
+}
+
+unsafe fn wait(call: &mut Call) {
+    call.run();
+    log_ended(false);
+}
+
+/// Runs a command, and keeps its event. `event` is the index of the argument that takes it.
+pub unsafe fn run(call: &mut Call, event: usize, work: Work) {
+    static AT_EXIT: Once = Once::new();
+    if !SETTINGS.times_device {
+        call.run();
+        return;
+    }
+    let (programs, mut own, enqueued) = (call.args[event], 0_usize, now());
+    call.args[event] = out(&mut own);
+    call.run();
+    if own == 0 {
+        return;
+    }
+    if programs != 0 {
+        table::call(own, Function::RetainEvent, &[]);
+        *(programs as *mut usize) = own;
+    }
+    let is_download = matches!(work, Work::Transfer("download", ..));
+    let mut pending = lock(&PENDING);
+    pending.push_back(Pending { event: own, enqueued, work });
+    let is_due = is_download || pending.len().is_multiple_of(BATCH);
+    drop(pending);
+    if is_due {
+        log_ended(false);
+    }
+    AT_EXIT.call_once(|| _ = system::atexit(at_exit));
+}
+
+extern "C" fn at_exit() {
+    unrecorded(|| unsafe { log_ended(true) });
+}
+
+/// Unless it is the last time, it stops at the first command that has not ended.
+unsafe fn log_ended(is_last: bool) {
+    let status = |it: &Pending| info::<i32>(it.event, Function::GetEventInfo, EXECUTION_STATUS);
+    let mut pending = lock(&PENDING);
+    while pending.front().is_some_and(|it| is_last || status(it) <= 0)
+        && let Some(Pending { event, enqueued, work }) = pending.pop_front()
+    {
+        // The device has its own clock.
+        let [queued, start, end] =
+            [QUEUED, START, END].map(|it| info::<u64>(event, Function::GetEventProfilingInfo, it));
+        let (start, length) = (enqueued + start.saturating_sub(queued), end.saturating_sub(start));
+        match work {
+            _ if end == 0 => {
+                log::problem("a command failed, or had not ended when the program did")
+            }
+            Work::Kernel(name) => log::kernel("opencl", &name, start, start + length),
+            Work::Transfer(direction, bytes, is_pinned) => {
+                log::transfer(direction, bytes as u64, is_pinned, start, start + length)
+            }
+        }
+        table::call(event, Function::ReleaseEvent, &[]);
+    }
+}

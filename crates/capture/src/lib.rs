@@ -1,0 +1,213 @@
+//! `kparity capture`: from two programs to where their time goes, and to pairs of their kernels.
+//!
+//! `record` runs the programs with the library in `recorder/`, which only writes a log. `timing` makes the
+//! table from the logs. `twins` matches kernels and launches, `code` finds their sources, `launch` gives a
+//! snapshot its types, `joint` matches two launches' arguments, and `pair` tries and writes the pair file.
+#![forbid(unsafe_code)]
+
+mod code;
+mod folder;
+mod joint;
+mod launch;
+mod pair;
+mod pairing;
+mod parting;
+mod record;
+mod recording;
+mod show;
+mod summary;
+mod timing;
+mod twins;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use self::code::CodeFinder;
+use self::folder::Store;
+pub use self::folder::{PAGE, SUMMARY, TRACE};
+use self::pair::PairMaker;
+use self::record::{Ending, Interrupts, Runs};
+use self::recording::{Blobs, Recording};
+use self::summary::{ProgramSummary, Summary};
+use self::timing::ProgramTimes;
+use kparity_core::error::{Error, Result};
+use kparity_engine::session::{Session, Settings, WithoutGpu};
+use kparity_model::pair::CompileCommand;
+use kparity_model::results::Status;
+
+pub struct Request {
+    /// For `/bin/sh`.
+    pub commands: [String; 2],
+    pub folder: PathBuf,
+    pub may_replace: bool,
+    pub is_single_pass: bool,
+    /// Kernels that are twins.
+    pub matches: Vec<[String; 2]>,
+    pub launches: Vec<ChosenLaunch>,
+    /// Bytes, for each program.
+    pub snapshot_limit: u64,
+    pub compile_commands: Vec<PathBuf>,
+    /// For each run of a program.
+    pub timeout: Duration,
+    /// The GPU for the replays.
+    pub device: Option<String>,
+    /// For the commands that are suggested.
+    pub allows_cpu: bool,
+    /// The programs write to standard error, because kparity needs standard output.
+    pub keeps_stdout: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct ChosenLaunch {
+    /// `None` means every kernel that is launched so often.
+    pub kernel: Option<String>,
+    pub number: u64,
+}
+
+pub struct Captured {
+    /// For the terminal.
+    pub text: String,
+    pub status: Status,
+}
+
+/// `announce` is told of each step after the programs have run.
+pub fn capture(request: &Request, announce: &dyn Fn(&str)) -> Result<Captured> {
+    request
+        .compile_commands
+        .iter()
+        .try_for_each(|path| CompileCommand::sources_in(path).map(drop))?;
+    if !request.may_replace {
+        folder::refuse_if_taken(&request.folder)?;
+    }
+    let (is_new, failed) =
+        (!request.folder.exists(), |cause| Error::io("write in", &request.folder, cause));
+    let root = fs::create_dir_all(&request.folder)
+        .and_then(|()| request.folder.canonicalize())
+        .map_err(failed)?;
+    let work = tempfile::Builder::new().prefix(".recording-").tempdir_in(&root).map_err(failed)?;
+    let captured = capture_in(request, &root, work.path(), announce);
+    drop(work);
+    if is_new && captured.is_err() {
+        // It stays if it holds anything.
+        let _ = fs::remove_dir(&root);
+    }
+    captured
+}
+
+fn capture_in(
+    request: &Request,
+    root: &Path,
+    work: &Path,
+    announce: &dyn Fn(&str),
+) -> Result<Captured> {
+    let interrupts = Interrupts::catch();
+    let runs = record::record(request, work, &interrupts)?;
+    interrupts.end_at_the_next();
+    announce("reading the recordings");
+    let times = [ProgramTimes::of(&runs[0])?, ProgramTimes::of(&runs[1])?];
+    let recording = |side: usize| Recording::of(runs[side].snapshots.as_ref(), &times[side]);
+    let recordings = [recording(0)?, recording(1)?];
+    let names = match recordings.each_ref().map(Recording::api) {
+        [Some(a), Some(b)] if a != b => [a, b].map(|api| api.to_string()),
+        _ => ["A", "B"].map(String::from),
+    };
+    let programs = [0, 1].map(|at| {
+        ProgramSummary::new(
+            &names[at],
+            &request.commands[at],
+            &runs[at],
+            &times[at],
+            &recordings[at],
+        )
+    });
+    let mut notes = Vec::from_iter(
+        (0..2).flat_map(|at| remarks(&programs[at], &runs[at], &times[at], &recordings[at])),
+    );
+    if programs.iter().all(|it| it.launches == 0) {
+        return Err(Error::input(format!("there is nothing to compare\n{}", notes.join("\n"))));
+    }
+    folder::remove_earlier(root)?;
+    let blobs = Blobs(record::blobs(work));
+    let (twins, unused) = twins::find(&recordings, &request.matches, &blobs);
+    notes.extend(unused.into_iter().chain(unused_launches(request, &recordings)));
+    // Without a GPU, the programs themselves ran on the CPU.
+    let settings = Settings {
+        device: request.device.clone(),
+        without_gpu: WithoutGpu::UseCpu,
+        timing: false,
+        findings: false,
+        ..Settings::default()
+    };
+    let mut maker = PairMaker {
+        recordings: &recordings,
+        names: &names,
+        blobs: &blobs,
+        finder: CodeFinder::new(&recordings, &blobs, &request.compile_commands),
+        session: Session::new(settings),
+        may_run: !interrupts.has_come(),
+        store: Store::new(root),
+    };
+    let (pairs, data) = pairing::make_pairs(&mut maker, &twins, request, announce);
+    let symbols = recordings.each_ref().map(|it| it.kernels.iter().map(|it| &*it.symbol).collect());
+    let kernels = timing::kernels::rows(symbols, &twins, &times);
+    let headline = match programs.iter().find(|it| !it.ending.is_exit() || it.launches == 0) {
+        Some(it) if it.ending.is_exit() => {
+            format!("The times cannot be compared: {} launched no kernel", it.name)
+        }
+        Some(it) => format!("The times cannot be compared: {} {}", it.name, it.ending),
+        None => timing::headline::headline(&names, &times, &kernels),
+    };
+    let files = maker
+        .store
+        .written
+        .iter()
+        .cloned()
+        .chain([SUMMARY, PAGE, TRACE].map(PathBuf::from))
+        .collect();
+    let summary =
+        Summary { schema: summary::SCHEMA, headline, programs, kernels, pairs, data, notes, files };
+    show::write_files(&summary, &times, &mut maker.store)?;
+    Ok(Captured { text: show::terminal(&summary, request), status: summary.status() })
+}
+
+fn remarks(
+    program: &ProgramSummary,
+    runs: &Runs,
+    times: &ProgramTimes,
+    recording: &Recording,
+) -> Vec<String> {
+    let (name, ending) = (&program.name, program.ending);
+    let mut notes = Vec::from_iter(
+        recording.problems.union(&times.problems).map(|it| format!("In {name}, {it}")),
+    );
+    if program.launches == 0 && ending != Ending::NotRun {
+        let why = match recording.has_called_a_driver {
+            _ if recording.kernels.iter().any(|it| it.missed.is_some()) => {
+                "none of its launches could be recorded"
+            }
+            true => "it started a driver, but launched no kernel",
+            false => {
+                "it never called CUDA or OpenCL. A program cannot be recorded if it clears its environment, or runs through sudo or in a container"
+            }
+        };
+        notes.push(format!("{name} (`{}`) {ending}, and {why}", program.command));
+    } else if runs.with_device_times.is_empty() && ending != Ending::NotRun {
+        notes.push(format!("{name}'s times are from its run with snapshots. The copying is left out, but it changes caches and overlap"));
+    }
+    notes
+}
+
+fn unused_launches(request: &Request, recordings: &[Recording; 2]) -> Vec<String> {
+    let is_used = |chosen: &&ChosenLaunch| {
+        recordings.iter().flat_map(|it| &it.kernels).any(|kernel| match &chosen.kernel {
+            Some(name) => twins::is_named(name, &kernel.symbol),
+            None => kernel.launches >= chosen.number,
+        })
+    };
+    let note = |it: &ChosenLaunch| match &it.kernel {
+        Some(name) => format!("--launch {name}={} is not used: no kernel has that name", it.number),
+        None => format!("--launch {} is not used: no kernel is launched so often", it.number),
+    };
+    request.launches.iter().filter(|it| !is_used(it)).map(note).collect()
+}

@@ -1,0 +1,245 @@
+//! From two launches to a pair file that has been tried.
+
+mod buffer;
+mod fields;
+mod file;
+mod replay;
+pub mod toml_text;
+
+use std::path::Path;
+
+use self::file::{FileWriter, side_keys};
+pub use self::replay::Replay;
+use self::replay::Trials;
+use self::toml_text::{Keys, text};
+use crate::code::{CodeFinder, staging};
+use crate::folder::Store;
+use crate::joint::Joint;
+use crate::joint::values::Setting;
+use crate::launch::{Allocations, TypedLaunch, offsets};
+use crate::recording::{Blobs, Recording};
+use kparity_core::error::{Error, Result};
+use kparity_engine::session::Session;
+use kparity_model::pair::{self, Overrides, PairFile};
+use kparity_model::results::{PairResult, Verdict, Weakness};
+use kparity_report::report::escape;
+
+/// The pair format's limit.
+const MOST_FILE_BYTES: usize = 1 << 20;
+const MOST_SETTINGS_TRIED: usize = 8;
+
+pub struct PairMaker<'a> {
+    pub recordings: &'a [Recording; 2],
+    pub names: &'a [String; 2],
+    pub blobs: &'a Blobs,
+    pub finder: CodeFinder<'a>,
+    pub session: Session,
+    pub may_run: bool,
+    pub store: Store,
+}
+
+/// A pair that has run, with each side replayed first.
+pub struct Attempt<'a> {
+    pub joint: Joint<'a>,
+    code: [Keys; 2],
+    pub replays: [Replay; 2],
+    /// The error says why it could not run.
+    pub result: Result<PairResult>,
+    /// If the pair fails: a setting without whose difference it does not.
+    pub guilty_setting: Option<[Setting; 2]>,
+}
+
+impl Attempt<'_> {
+    pub fn agreement(&self) -> Verdict {
+        self.result.as_ref().map_or(Verdict::Skipped, agreement)
+    }
+}
+
+fn agreement(result: &PairResult) -> Verdict {
+    if result.error.is_some() { Verdict::Fail } else { result.agreement.verdict }
+}
+
+impl<'a> PairMaker<'a> {
+    fn typed(
+        &mut self,
+        launch: [usize; 2],
+        allocations: Allocations,
+    ) -> Result<[TypedLaunch<'a>; 2]> {
+        let recordings = self.recordings;
+        let mut typed = |side: usize| {
+            let code = self.finder.code(
+                side,
+                &recordings[side].snapshots[launch[side]],
+                &mut self.session,
+            )?;
+            TypedLaunch::of(&recordings[side], launch[side], code, allocations, self.blobs)
+        };
+        Ok([typed(0)?, typed(1)?])
+    }
+
+    /// The ways to read two launches, the likeliest first.
+    pub fn readings(&mut self, launch: [usize; 2]) -> Result<Vec<[TypedLaunch<'a>; 2]>> {
+        let whole = self.typed(launch, Allocations::Whole)?;
+        let is_alike = offsets(whole[0].snapshot) == offsets(whole[1].snapshot);
+        if is_alike && whole.iter().all(|it| !it.has_mixed_buffer) {
+            return Ok(vec![whole]);
+        }
+        Ok(vec![self.typed(launch, Allocations::Split)?, whole])
+    }
+
+    /// `name` is the pair's.
+    pub fn attempt(&mut self, launch: [usize; 2], name: &str) -> Result<Attempt<'a>> {
+        let mut readings = self.readings(launch)?;
+        let keys = side_keys(readings[0].each_ref().map(|it| it.snapshot.api));
+        let mut stage = |side: usize| {
+            let own = &readings[0][side];
+            staging::stage(&own.code, own.snapshot, [keys[side], name], &mut self.store)
+        };
+        let code = [stage(0)?, stage(1)?];
+        let scratch = tempfile::tempdir_in(&self.blobs.0)
+            .map_err(|cause| Error::io("write in", &self.blobs.0, cause))?;
+        let session = self.may_run.then_some(&mut self.session);
+        let mut trials =
+            Trials { session, folder: &self.store.root, scratch: Store::new(scratch.path()) };
+        let mut replayed = Vec::new();
+        let is_faithful =
+            |replays: &[Replay; 2]| !replays.iter().any(|it| matches!(it, Replay::Differs(_)));
+        for reading in &mut readings {
+            replayed.push([0, 1].map(|side| trials.replay(&mut reading[side], &code[side])));
+            if replayed.last().is_some_and(is_faithful) {
+                break;
+            }
+        }
+        let chosen = replayed.iter().position(is_faithful).unwrap_or(0);
+        let mut joint = Joint::of(readings.swap_remove(chosen));
+        if joint.outputs().next().is_none() {
+            return Err(Error::input(
+                match joint.launches.iter().flat_map(|it| &it.operands).any(|it| it.is_written) {
+                    true => {
+                        "what the two kernels write differs in type, size or layout, so it cannot be compared"
+                    }
+                    false => "neither kernel changed any buffer",
+                },
+            ));
+        }
+        joint.keep_other_forms_apart();
+        let result = trials.settle(&mut joint, &code);
+        let mut attempt = Attempt {
+            joint,
+            code,
+            replays: replayed.swap_remove(chosen),
+            result,
+            guilty_setting: None,
+        };
+        if attempt.agreement() == Verdict::Fail {
+            let mends = |setting: &[Setting; 2]| {
+                let tried =
+                    trials.run(&attempt.joint.with_equal(setting), attempt.code.each_ref(), false);
+                tried.is_ok_and(|it| agreement(&it.result) == Verdict::Pass)
+            };
+            attempt.guilty_setting =
+                attempt.joint.unequal_settings().into_iter().take(MOST_SETTINGS_TRIED).find(mends);
+        }
+        Ok(attempt)
+    }
+
+    /// What the user should know about a pair.
+    pub fn notes(&self, attempt: &Attempt) -> Vec<String> {
+        let (joint, mut notes) = (&attempt.joint, Vec::new());
+        for (side, (who, launch)) in self.names.iter().zip(&joint.launches).enumerate() {
+            notes.extend(launch.code.note.iter().map(|note| format!("{who} {note}")));
+            notes.extend(launch.left_out.iter().map(|what| format!("In {who}, {what}")));
+            match &attempt.replays[side] {
+                Replay::Same => {}
+                Replay::Differs(why) => {
+                    notes.push(format!("{who}'s replay differs from what its program got: {why}"))
+                }
+                Replay::NotRun(why) => notes.push(format!("{who}'s side was not replayed: {why}")),
+            }
+            let written = joint.lone(side).filter(|(_, it)| it.is_written);
+            notes.extend(written.map(|(_, it)| {
+                format!("{who} writes `{}`, which has no twin and is not compared", it.name)
+            }));
+            for shared in joint.outputs().filter(|it| !it.is_sum) {
+                let (own, common) = (&launch.operands[shared.operands[side]], &shared.common);
+                let share = common.host.len as f64 / common.sides[side].len as f64;
+                let is_padded = common.sides[side].element == common.host.element && share < 1.0;
+                if is_padded
+                    && own
+                        .changed_elements()
+                        .last()
+                        .is_some_and(|last| last as f64 >= share * own.len as f64)
+                {
+                    notes.push(format!("{who}'s `{}` is longer, and what it writes past the other's end is not compared", own.name));
+                }
+            }
+        }
+        if joint.launches[0].operands.iter().any(|it| it.is_trivial) {
+            notes.push(
+                "The programs' outputs are all zeros or infinities here, so the pair shows little"
+                    .into(),
+            );
+        }
+        notes
+    }
+
+    /// Gives the file's name.
+    pub fn write(
+        &mut self,
+        attempt: &Attempt,
+        name: &str,
+        description: &str,
+        notes: &[String],
+    ) -> Result<String> {
+        let comments =
+            String::from_iter(notes.iter().map(|note| format!("# {}.\n", escape::line(note))));
+        let tables = FileWriter::new(&attempt.joint).text(
+            attempt.code.each_ref(),
+            false,
+            &format!("data/{name}"),
+            &mut self.store,
+        )?;
+        let (file, text) = (
+            format!("{name}.toml"),
+            format!("{comments}description = {}\n{tables}", text(description)),
+        );
+        if text.len() > MOST_FILE_BYTES {
+            return Err(Error::limit("its pointers and values do not fit in a pair file"));
+        }
+        pair::plans(
+            &[PairFile::from_text(&self.store.root.join(&file), &text)?],
+            &Overrides::default(),
+        )?;
+        self.store.write(Path::new(&file), text.as_bytes()).map(|()| file)
+    }
+}
+
+impl Trials<'_> {
+    /// Runs the pair with the outputs' recorded contents. Those make a kernel look as if it updated them
+    /// in place, which has stricter rules. So if that does not pass, outputs that are never read start blank.
+    fn settle(&mut self, joint: &mut Joint, code: &[Keys; 2]) -> Result<PairResult> {
+        let mut result = self.run(joint, code.each_ref(), false)?.result;
+        let has_change = joint.outputs().any(|it| joint.operands(it.operands)[0].has_changed());
+        if agreement(&result) != Verdict::Pass || !has_change {
+            let mut blank = joint.clone();
+            blank
+                .launches
+                .iter_mut()
+                .zip(code)
+                .for_each(|(launch, code)| self.blank_outputs(launch, code));
+            let tried = self.run(&blank, code.each_ref(), false)?.result;
+            if agreement(&tried) == Verdict::Pass || is_trivial(&tried) {
+                (*joint, result) = (blank, tried);
+            }
+        }
+        if is_trivial(&result) {
+            joint.launches[0].operands.iter_mut().for_each(|it| it.is_trivial = it.is_written);
+            result = self.run(joint, code.each_ref(), false)?.result;
+        }
+        Ok(result)
+    }
+}
+
+fn is_trivial(result: &PairResult) -> bool {
+    result.agreement.outputs.iter().any(|it| matches!(it.weakness, Some(Weakness::Trivial { .. })))
+}

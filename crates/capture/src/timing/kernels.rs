@@ -1,0 +1,73 @@
+//! Each kernel's time in the two programs.
+
+use serde::Serialize;
+
+use super::{ProgramTimes, Repeated};
+use crate::twins::Twins;
+use kparity_lang::binary::names::demangled;
+use kparity_model::results::SideId;
+
+/// Kernels within this factor are level. It is a pair's default band.
+const LEVEL: f64 = 1.1;
+/// The two APIs' own clocks differ by up to this many microseconds for one launch.
+const CLOCK_BIAS: f64 = 3.0;
+/// A gap must be this many times the noise of the runs.
+const NOISES: f64 = 3.0;
+
+/// A kernel and its twin. One kernel may be the twin of several, such as a template's instances.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct KernelRow {
+    pub names: [Vec<String>; 2],
+    pub launches: [u64; 2],
+    pub time_us: [f64; 2],
+    /// `null` if they are level, or if there is no twin.
+    pub slower: Option<SideId>,
+}
+
+impl KernelRow {
+    pub fn has_twin(&self) -> bool {
+        self.names.iter().all(|names| !names.is_empty())
+    }
+
+    pub fn gap(&self) -> f64 {
+        (self.time_us[0] - self.time_us[1]).abs()
+    }
+
+    fn of(symbols: &[Vec<&str>; 2], times: &[ProgramTimes; 2]) -> Self {
+        let (mut row, mut noise) = (Self::default(), 0.0);
+        for (side, symbols) in symbols.iter().enumerate() {
+            row.names[side] = symbols.iter().map(|symbol| demangled(symbol)).collect();
+            for (total, time) in symbols.iter().filter_map(|it| times[side].kernels.get(*it)) {
+                let Repeated { least, noise: own } = time;
+                row.launches[side] += total.launches;
+                row.time_us[side] += least;
+                noise += own;
+            }
+        }
+        let ([a, b], most) = (row.time_us, row.launches[0].max(row.launches[1]) as f64);
+        let is_gap = a.min(b) > 0.0
+            && a.max(b) > LEVEL * a.min(b)
+            && row.gap() > CLOCK_BIAS * most + NOISES * noise;
+        Self { slower: is_gap.then_some(if a > b { SideId::A } else { SideId::B }), ..row }
+    }
+}
+
+/// `symbols` has each program's kernels in the order of their first launches.
+pub fn rows(symbols: [Vec<&str>; 2], twins: &[Twins], times: &[ProgramTimes; 2]) -> Vec<KernelRow> {
+    let mut groups = Vec::<[Vec<&str>; 2]>::new();
+    for Twins { symbols, .. } in twins {
+        let shares_one =
+            |group: &[Vec<&str>; 2]| (0..2).any(|at| group[at].contains(&&*symbols[at]));
+        let at = groups.iter().position(shares_one).unwrap_or(groups.len());
+        groups.resize(groups.len().max(at + 1), Default::default());
+        for (own, symbol) in groups[at].iter_mut().zip(symbols) {
+            own.extend(Some(&**symbol).filter(|it| !own.contains(it)));
+        }
+    }
+    for (side, symbols) in symbols.into_iter().enumerate() {
+        let is_lone = |symbol: &&str| twins.iter().all(|it| it.symbols[side] != *symbol);
+        let alone = |symbol| [0, 1].map(|at| Vec::from_iter((at == side).then_some(symbol)));
+        groups.extend(symbols.into_iter().filter(is_lone).map(alone));
+    }
+    groups.iter().map(|group| KernelRow::of(group, times)).collect()
+}

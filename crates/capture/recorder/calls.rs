@@ -26,7 +26,7 @@ const PHASES: &[(&str, &str)] = &[
     ),
     (
         "compiling",
-        "cuModuleLoad cuModuleGetFunction cuLibraryLoad cuLibraryGet cuKernelGetFunction cuLink cuGraphInstantiate nvrtcCompileProgram clCreateProgram clBuildProgram clCompileProgram clLinkProgram clCreateKernel",
+        "cuModuleLoad cuModuleGetFunction cuLibraryLoad cuLibraryGet cuKernelGetFunction cuLink cuGraphInstantiate nvrtcCompileProgram clCreateProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clCreateKernel",
     ),
     (
         "start-up",

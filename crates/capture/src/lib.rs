@@ -31,9 +31,10 @@ use self::record::{Ending, Interrupts, Runs};
 use self::recording::{Blobs, Recording};
 use self::summary::{ProgramSummary, Summary};
 use self::timing::ProgramTimes;
+use self::timing::kernels::Level;
 use kparity_core::error::{Error, Result};
 use kparity_engine::session::{Session, Settings, WithoutGpu};
-use kparity_model::pair::CompileCommand;
+use kparity_model::pair::{Api, CompileCommand};
 use kparity_model::results::Status;
 
 pub struct Request {
@@ -150,7 +151,9 @@ fn capture_in(
     };
     let (pairs, data) = pairing::make_pairs(&mut maker, &twins, request, announce);
     let symbols = recordings.each_ref().map(|it| it.kernels.iter().map(|it| &*it.symbol).collect());
-    let kernels = timing::kernels::rows(symbols, &twins, &times);
+    let has_gpu = matches!(maker.session.devices(Api::Cuda), Ok(Ok(gpus)) if !gpus.is_empty());
+    let level = if has_gpu { Level::ON_GPU } else { Level::ON_CPU };
+    let kernels = timing::kernels::rows(symbols, &twins, &times, level);
     let headline = match programs.iter().find(|it| !it.ending.is_exit() || it.launches == 0) {
         Some(it) if it.ending.is_exit() => {
             format!("The times cannot be compared: {} launched no kernel", it.name)

@@ -31,7 +31,7 @@ pub fn make_pairs(
                 > 1;
         let name = file_name(if has_namesake { &kernels[0] } else { stem(&kernels[0]) });
         let name = maker.store.free_name(&name, "toml");
-        let suspect = walk.suspect.as_ref().filter(|it| it.twins == at);
+        let suspect = walk.suspects.iter().find(|it| it.twins == at);
         let launch = choose_launch(maker, twins, &request.launches, suspect);
         let attempt = launch.clone().and_then(|launch| maker.attempt(launch, &name));
         let own_suspect = suspect.filter(|it| launch == Ok(it.launch));
@@ -66,7 +66,7 @@ pub fn make_pairs(
         };
         pairs.push(summarise(maker, attempt, &name, unmade));
     }
-    let parting = partings.into_iter().min_by_key(|it| it.order);
+    let parting = Parting::gravest(partings);
     (
         pairs,
         DataSummary {

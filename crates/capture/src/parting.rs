@@ -25,7 +25,7 @@ pub struct Parting {
     pub message: String,
     /// The first program's snapshot.
     #[serde(skip)]
-    pub order: usize,
+    snapshot: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -40,7 +40,7 @@ pub enum PartingKind {
     Rounding,
 }
 
-/// The first launch whose outputs differ by more than earlier rounding explains.
+/// A launch whose outputs differ by more than earlier rounding explains.
 pub struct Suspect {
     pub twins: usize,
     pub launch: [usize; 2],
@@ -51,7 +51,8 @@ pub struct Suspect {
 
 #[derive(Default)]
 pub struct Walk {
-    pub suspect: Option<Suspect>,
+    /// The first of each kernel.
+    pub suspects: Vec<Suspect>,
     pub compared: usize,
     pub largest_error: f64,
 }
@@ -71,7 +72,9 @@ impl Walk {
                     .filter(|it| it.has_changed());
                 std::collections::BTreeSet::from_iter(changed.map(|it| &it.after))
             });
-            if a == b {
+            if this.suspects.iter().any(|it| it.twins == twins) {
+                continue;
+            } else if a == b {
                 this.compared += 1;
                 continue;
             }
@@ -89,16 +92,13 @@ impl Walk {
                 let inputs = Inputs { maker, all, joint: &joint, launch };
                 let (inherited, input) = inputs.differences();
                 if found.error > GROWTH * inherited {
-                    this.suspect = Some(Suspect {
-                        twins,
-                        launch,
-                        output: inputs.describe(output, &found),
-                        input,
-                    });
-                    break;
+                    let output = inputs.describe(output, &found);
+                    this.suspects.push(Suspect { twins, launch, output, input });
                 }
             }
-            this.largest_error = this.largest_error.max(found.error);
+            if this.suspects.is_empty() {
+                this.largest_error = this.largest_error.max(found.error);
+            }
         }
         this
     }
@@ -187,6 +187,12 @@ fn against(values: [Number; 2], names: &[String; 2]) -> String {
 }
 
 impl Parting {
+    /// The first that is a fault, or else the first of all.
+    pub fn gravest(all: Vec<Self>) -> Option<Self> {
+        let is_harmless = |it: &Self| matches!(it.kind, PartingKind::Order | PartingKind::Rounding);
+        all.into_iter().min_by_key(|it| (is_harmless(it), it.snapshot))
+    }
+
     /// What a pair of launches shows. `attempt` ran them on equal inputs.
     pub fn at(
         maker: &PairMaker,
@@ -227,14 +233,17 @@ impl Parting {
                 let of_kernel =
                     if fails { " On equal inputs, the kernels differ too." } else { "" };
                 let noun = if *kind == PartingKind::Upload { "an upload" } else { "an input" };
-                (*kind, format!("The data part at {noun}, before {place}: {what}.{of_kernel}"))
+                (
+                    *kind,
+                    format!("The data first differ at {noun}, before {place}: {what}.{of_kernel}"),
+                )
             }
             (None, Some([a, b])) => {
                 let values = against([a.value, b.value], maker.names);
                 (
                     PartingKind::Argument,
                     format!(
-                        "The data part at an argument of {place}: `{}` is {values}. With equal values, the kernels agree.",
+                        "The data first differ at an argument of {place}: `{}` is {values}. With equal values, the kernels agree.",
                         b.name
                     ),
                 )
@@ -242,13 +251,13 @@ impl Parting {
             _ if passes && is_sorted => (
                 PartingKind::Order,
                 format!(
-                    "The data part at {place}, which writes the same values in no fixed order."
+                    "The data first differ at {place}, which writes the same values in no fixed order."
                 ),
             ),
             _ if passes => (
                 PartingKind::Rounding,
                 format!(
-                    "The data part at {place}{output}. On equal inputs the kernels agree, so it enlarges earlier rounding."
+                    "The data first differ at {place}{output}. On equal inputs the kernels agree, so it enlarges earlier rounding."
                 ),
             ),
             _ => {
@@ -256,7 +265,7 @@ impl Parting {
                 (
                     PartingKind::Kernel,
                     format!(
-                        "The data part at {place}. Its inputs agree, and its outputs do not{output}.{caveat}"
+                        "The data first differ at {place}. Its inputs agree, and its outputs do not{output}.{caveat}"
                     ),
                 )
             }
@@ -266,7 +275,7 @@ impl Parting {
             kernels,
             launch: snapshots.map(|it| it.number),
             message,
-            order: launch[0],
+            snapshot: launch[0],
         })
     }
 }

@@ -6,7 +6,7 @@ use crate::system::{invoke, out, read};
 const RECORDED: &str = "2 clGetDeviceIDs 4 clCreateContext 5 clCreateContextFromType 7 clReleaseContext \
     9 clCreateCommandQueue 11 clReleaseCommandQueue 14 clCreateBuffer 15 clCreateImage2D 16 clCreateImage3D \
     18 clReleaseMemObject 22 clCreateSampler 26 clCreateProgramWithSource 27 clCreateProgramWithBinary \
-    30 clBuildProgram 34 clCreateKernel 35 clCreateKernelsInProgram 38 clSetKernelArg 41 clWaitForEvents \
+    30 clBuildProgram 32 clGetProgramInfo 34 clCreateKernel 35 clCreateKernelsInProgram 38 clSetKernelArg 41 clWaitForEvents \
     46 clFlush 47 clFinish 48 clEnqueueReadBuffer 49 clEnqueueWriteBuffer 50 clEnqueueCopyBuffer \
     51 clEnqueueReadImage 52 clEnqueueWriteImage 53 clEnqueueCopyImage 54 clEnqueueCopyImageToBuffer \
     55 clEnqueueCopyBufferToImage 56 clEnqueueMapBuffer 57 clEnqueueMapImage 58 clEnqueueUnmapMemObject \

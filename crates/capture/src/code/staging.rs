@@ -67,8 +67,9 @@ fn stage_unit(unit: &Unit, snapshot: &Snapshot, key: &str, store: &mut Store) ->
     };
     let mut keys = Keys::from_iter(placed(&paths[0]).map(|path| ("source", path)));
     let of_prelude = (!unit.prelude.is_empty()).then_some(root);
+    let folders = folders.iter().map(PathBuf::as_path).chain(of_prelude);
     let mut folders =
-        Vec::from_iter(folders.iter().map(PathBuf::as_path).chain(of_prelude).filter_map(placed));
+        Vec::from_iter(folders.filter(|it| Some(*it) != paths[0].parent()).filter_map(placed));
     folders.dedup();
     keys.extend((!folders.is_empty()).then(|| ("include_dirs", list(folders))));
     let prelude = unit.prelude.replace(&format!("\"{}", root.join("").display()), "\"")

@@ -7,12 +7,22 @@ use crate::twins::Twins;
 use kparity_lang::binary::names::demangled;
 use kparity_model::results::SideId;
 
-/// Kernels within this factor are level. It is a pair's default band.
-const LEVEL: f64 = 1.1;
-/// The two APIs' own clocks differ by up to this many microseconds for one launch.
-const CLOCK_BIAS: f64 = 3.0;
 /// A gap must be this many times the noise of the runs.
 const NOISES: f64 = 3.0;
+
+/// Kernels are level if they are within the factor, or within the microseconds for each launch.
+#[derive(Clone, Copy)]
+pub struct Level {
+    factor: f64,
+    for_each_launch: f64,
+}
+
+impl Level {
+    /// A pair's default band, and what the two APIs' own clocks differ by.
+    pub const ON_GPU: Self = Self { factor: 1.1, for_each_launch: 3.0 };
+    /// A CPU shares its cores with other programs, and its threads take time to wake.
+    pub const ON_CPU: Self = Self { factor: 1.5, for_each_launch: 300.0 };
+}
 
 /// A kernel and its twin. One kernel may be the twin of several, such as a template's instances.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -33,7 +43,7 @@ impl KernelRow {
         (self.time_us[0] - self.time_us[1]).abs()
     }
 
-    fn of(symbols: &[Vec<&str>; 2], times: &[ProgramTimes; 2]) -> Self {
+    fn of(symbols: &[Vec<&str>; 2], times: &[ProgramTimes; 2], level: Level) -> Self {
         let (mut row, mut noise) = (Self::default(), 0.0);
         for (side, symbols) in symbols.iter().enumerate() {
             row.names[side] = symbols.iter().map(|symbol| demangled(symbol)).collect();
@@ -46,14 +56,19 @@ impl KernelRow {
         }
         let ([a, b], most) = (row.time_us, row.launches[0].max(row.launches[1]) as f64);
         let is_gap = a.min(b) > 0.0
-            && a.max(b) > LEVEL * a.min(b)
-            && row.gap() > CLOCK_BIAS * most + NOISES * noise;
+            && a.max(b) > level.factor * a.min(b)
+            && row.gap() > level.for_each_launch * most + NOISES * noise;
         Self { slower: is_gap.then_some(if a > b { SideId::A } else { SideId::B }), ..row }
     }
 }
 
 /// `symbols` has each program's kernels in the order of their first launches.
-pub fn rows(symbols: [Vec<&str>; 2], twins: &[Twins], times: &[ProgramTimes; 2]) -> Vec<KernelRow> {
+pub fn rows(
+    symbols: [Vec<&str>; 2],
+    twins: &[Twins],
+    times: &[ProgramTimes; 2],
+    level: Level,
+) -> Vec<KernelRow> {
     let mut groups = Vec::<[Vec<&str>; 2]>::new();
     for Twins { symbols, .. } in twins {
         let shares_one =
@@ -69,5 +84,5 @@ pub fn rows(symbols: [Vec<&str>; 2], twins: &[Twins], times: &[ProgramTimes; 2])
         let alone = |symbol| [0, 1].map(|at| Vec::from_iter((at == side).then_some(symbol)));
         groups.extend(symbols.into_iter().filter(is_lone).map(alone));
     }
-    groups.iter().map(|group| KernelRow::of(group, times)).collect()
+    groups.iter().map(|group| KernelRow::of(group, times, level)).collect()
 }

@@ -9,7 +9,7 @@ fn main() {
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(["recorder/lib.rs", "--edition=2024", "--crate-type=cdylib", "--cap-lints=allow"]);
-    rustc.args(["--crate-name=recorder", "-Copt-level=s", "-Cstrip=symbols"]);
+    rustc.args(["--crate-name=recorder", "-Copt-level=2", "-Cstrip=symbols"]);
     rustc.arg("--target").arg(variable("TARGET"));
     rustc.arg("-o").arg(PathBuf::from(variable("OUT_DIR")).join("recorder.so"));
     if let Ok(linker) = env::var("RUSTC_LINKER") {

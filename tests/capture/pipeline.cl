@@ -51,4 +51,4 @@ kernel void walk(global const Node* nodes, global float* sums) {
     sums[get_global_id(0)] = sum;
 }
 
-kernel void ramp(global int* out) { out[get_global_id(0)] = 3 * get_global_id(0); }
+kernel void ramp(global int* out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }

@@ -56,7 +56,7 @@ __global__ void walk(const Node* nodes, float* sums) {
     sums[i] = sum;
 }
 
-__global__ void ramp(int* out) { out[threadIdx.x] = 3 * threadIdx.x; }
+__global__ void ramp(int* out) { out[threadIdx.x] = 3 * threadIdx.x + 1; }
 
 template <class T> T* zeros(size_t count) {
     T* memory;

@@ -4,6 +4,8 @@ mod answers;
 mod arguments;
 mod binaries;
 mod built_in;
+mod capture;
+mod capture_faults;
 mod check;
 mod compare;
 mod completions;

@@ -2,6 +2,7 @@
 
 mod answers;
 mod arguments;
+mod capture;
 mod diff;
 mod emulator;
 mod explain;

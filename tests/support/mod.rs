@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod built_in;
+pub mod capture;
 pub mod hazards;
 pub mod planted;
 pub mod shipped;

@@ -102,9 +102,21 @@ pub fn problem(what: &str) {
     }
 }
 
-/// The time from `start` until now.
+/// The time from `start` until now. Each launch pays for this, and `write!` would take several times as long.
 pub fn span(phase: &str, start: u64) {
-    event("call", format_args!("[\"{phase}\",{start},{}]", now()));
+    let (mut line, mut at) = ([0; SHORT_EVENT], SHORT_EVENT);
+    let mut prepend = |bytes: &[u8]| {
+        at -= bytes.len();
+        line[at..][..bytes.len()].copy_from_slice(bytes);
+    };
+    prepend(b"]}");
+    for time in [now(), start] {
+        let rests = std::iter::successors(Some(time), |rest| (*rest > 9).then_some(rest / 10));
+        rests.for_each(|rest| prepend(&[b'0' + (rest % 10) as u8]));
+        prepend(b",");
+    }
+    [&b"\""[..], phase.as_bytes(), b"\n{\"call\":[\""].into_iter().for_each(prepend);
+    OPEN.iter().for_each(|log| log.append(&line[at..]));
 }
 
 /// Does the library's own work. Its time is marked, and a panic does not reach the program.

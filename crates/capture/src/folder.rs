@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// Gives the folder that they are in: the first in which no other file has one of their names.
-    pub fn put_tree(&mut self, stem: &str, files: &[(&Path, &[u8])]) -> Result<PathBuf> {
+    pub fn put_tree(&mut self, stem: &str, files: &[(PathBuf, &[u8])]) -> Result<PathBuf> {
         let has_room = |home: &PathBuf| {
             files.iter().all(|(file, bytes)| match fs::read(self.root.join(home).join(file)) {
                 Ok(old) => old == *bytes,

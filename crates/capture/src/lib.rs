@@ -106,9 +106,16 @@ fn capture_in(
     let runs = record::record(request, work, &interrupts)?;
     interrupts.end_at_the_next();
     announce("reading the recordings");
-    let times = [ProgramTimes::of(&runs[0])?, ProgramTimes::of(&runs[1])?];
+    let time = |overhead| -> Result<_> {
+        Ok([ProgramTimes::of(&runs[0], overhead)?, ProgramTimes::of(&runs[1], overhead)?])
+    };
+    let times = time(0.0)?;
     let recording = |side: usize| Recording::of(runs[side].snapshots.as_ref(), &times[side]);
     let recordings = [recording(0)?, recording(1)?];
+    let blobs = Blobs(record::blobs(work));
+    let (twins, unused) = twins::find(&recordings, &request.matches, &blobs);
+    let event_overhead_us = timing::kernels::event_overhead(&twins, &times);
+    let times = if event_overhead_us > 0.0 { time(event_overhead_us)? } else { times };
     let names = match recordings.each_ref().map(Recording::api) {
         [Some(a), Some(b)] if a != b => [a, b].map(|api| api.to_string()),
         _ => ["A", "B"].map(String::from),
@@ -129,8 +136,6 @@ fn capture_in(
         return Err(Error::input(format!("there is nothing to compare\n{}", notes.join("\n"))));
     }
     folder::remove_earlier(root)?;
-    let blobs = Blobs(record::blobs(work));
-    let (twins, unused) = twins::find(&recordings, &request.matches, &blobs);
     notes.extend(unused.into_iter().chain(unused_launches(request, &recordings)));
     // Without a GPU, the programs themselves ran on the CPU.
     let settings = Settings {
@@ -168,8 +173,17 @@ fn capture_in(
         .cloned()
         .chain([SUMMARY, PAGE, TRACE].map(PathBuf::from))
         .collect();
-    let summary =
-        Summary { schema: summary::SCHEMA, headline, programs, kernels, pairs, data, notes, files };
+    let summary = Summary {
+        schema: summary::SCHEMA,
+        headline,
+        programs,
+        kernels,
+        event_overhead_us,
+        pairs,
+        data,
+        notes,
+        files,
+    };
     show::write_files(&summary, &times, &mut maker.store)?;
     Ok(Captured { text: show::terminal(&summary, request), status: summary.status() })
 }

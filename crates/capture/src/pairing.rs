@@ -19,7 +19,7 @@ pub fn make_pairs(
     announce: &dyn Fn(&str),
 ) -> (Vec<PairSummary>, DataSummary) {
     announce("compiling the kernels");
-    maker.finder.compile_ahead(all.iter().filter_map(|it| it.best_launch), &mut maker.session);
+    maker.compile_ahead(&Vec::from_iter(all.iter().filter_map(|it| it.best_launch)));
     announce("comparing the programs' data");
     let walk = Walk::of(maker, all);
     let (mut pairs, mut partings) = (Vec::new(), Vec::new());
@@ -130,7 +130,7 @@ fn summarise(
     mut pair: PairSummary,
 ) -> PairSummary {
     let written = attempt.and_then(|attempt| {
-        pair.notes.extend(maker.notes(&attempt));
+        pair.notes.extend(attempt.notes(maker.names));
         let numbers = attempt.joint.launches.each_ref().map(|it| it.snapshot.number);
         let [a, b] = [0, 1].map(|side| {
             format!("launch {} of {} in {}", numbers[side], pair.kernels[side], maker.names[side])

@@ -251,13 +251,13 @@ impl Parting {
             _ if passes && is_sorted => (
                 PartingKind::Order,
                 format!(
-                    "The data first differ at {place}, which writes the same values in no fixed order."
+                    "No fault was found in the data. They first differ at {place}, which writes its values in no fixed order."
                 ),
             ),
             _ if passes => (
                 PartingKind::Rounding,
                 format!(
-                    "The data first differ at {place}{output}. On equal inputs the kernels agree, so it enlarges earlier rounding."
+                    "No fault was found in the data. Earlier rounding grows at {place}{output}. On equal inputs, the kernels agree."
                 ),
             ),
             _ => {

@@ -21,6 +21,8 @@ pub struct Summary {
     pub headline: String,
     pub programs: [ProgramSummary; 2],
     pub kernels: Vec<KernelRow>,
+    /// What was taken off each OpenCL launch.
+    pub event_overhead_us: f64,
     pub pairs: Vec<PairSummary>,
     pub data: DataSummary,
     pub notes: Vec<String>,
@@ -73,7 +75,7 @@ impl ProgramSummary {
         recording: &Recording,
     ) -> Self {
         let endings = || runs.all().map(|run| run.ending);
-        let usual = runs.with_device_times.first().map(|run| run.ending).or(endings().next());
+        let usual = runs.calls_only.first().map(|run| run.ending).or(endings().next());
         Self {
             name: name.into(),
             command: command.into(),

@@ -8,7 +8,7 @@ use super::timing::{self, Work};
 use super::{launches, memory};
 use crate::calls::{Call, Hook};
 use crate::settings::SETTINGS;
-use crate::system::{lock, now, read};
+use crate::system::{items, lock, now, read};
 use crate::{log, snapshot};
 
 const KERNEL_NAME: usize = 0x1190;
@@ -58,10 +58,17 @@ pub fn hook(name: &str) -> Option<Hook> {
 
 unsafe fn launch(call: &mut Call) {
     let kernel = info_text(call.args[1], Function::GetKernelInfo, &[KERNEL_NAME]);
-    let event = if call.name == "clEnqueueTask" { 4 } else { 8 };
+    let (event, sizes) = match call.name {
+        "clEnqueueTask" => (4, &[][..]),
+        _ => (8, items::<usize>(call.args[4], (call.args[2] as u32).min(3) as usize)),
+    };
     let begin = || log::own_work(|| launches::before(call, &kernel, event));
     let begun = SETTINGS.takes_snapshots.then(begin).flatten();
-    timing::run(call, event, Work::Kernel(kernel));
+    timing::run(
+        call,
+        event,
+        Work::Kernel((kernel, sizes.iter().map(|size| (size | 1).ilog2()).sum())),
+    );
     if let Some(begun) = begun.filter(|_| call.succeeds()) {
         log::own_work(|| begun.finish());
     }

@@ -4,6 +4,7 @@
 mod commands;
 mod launches;
 mod memory;
+mod sampling;
 mod table;
 mod timing;
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, Once};
 
+use super::sampling::{Kind, Sampler};
 use super::table::{self, Function, info};
 use crate::calls::{Call, Hook, unrecorded};
 use crate::log;
@@ -19,18 +20,26 @@ const END: usize = 0x1283;
 const BATCH: usize = 64;
 
 pub enum Work {
-    Kernel(String),
+    Kernel(Kind),
     /// The direction, the bytes, and whether the host's memory is pinned.
     Transfer(&'static str, usize, bool),
 }
 
 struct Pending {
+    /// 0 for a launch that is not timed.
     event: usize,
     enqueued: u64,
     work: Work,
 }
 
-static PENDING: Mutex<VecDeque<Pending>> = Mutex::new(VecDeque::new());
+struct Commands {
+    pending: VecDeque<Pending>,
+    sampler: Sampler,
+    latest_end: u64,
+}
+
+static COMMANDS: Mutex<Commands> =
+    Mutex::new(Commands { pending: VecDeque::new(), sampler: Sampler::new(), latest_end: 0 });
 
 pub fn hook(name: &str) -> Option<Hook> {
     Some(match name {
@@ -67,21 +76,27 @@ pub unsafe fn run(call: &mut Call, event: usize, work: Work) {
         call.run();
         return;
     }
+    let is_timed = match &work {
+        Work::Kernel(kind) => lock(&COMMANDS).sampler.wants(kind),
+        Work::Transfer(..) => true,
+    };
     let (programs, mut own, enqueued) = (call.args[event], 0_usize, now());
-    call.args[event] = out(&mut own);
+    if is_timed {
+        call.args[event] = out(&mut own);
+    }
     call.run();
-    if own == 0 {
+    if own == 0 && (is_timed || !call.succeeds()) {
         return;
     }
-    if programs != 0 {
+    if own != 0 && programs != 0 {
         table::call(own, Function::RetainEvent, &[]);
         *(programs as *mut usize) = own;
     }
     let is_download = matches!(work, Work::Transfer("download", ..));
-    let mut pending = lock(&PENDING);
-    pending.push_back(Pending { event: own, enqueued, work });
-    let is_due = is_download || pending.len().is_multiple_of(BATCH);
-    drop(pending);
+    let mut commands = lock(&COMMANDS);
+    commands.pending.push_back(Pending { event: own, enqueued, work });
+    let is_due = is_download || commands.pending.len().is_multiple_of(BATCH);
+    drop(commands);
     if is_due {
         log_ended(false);
     }
@@ -95,23 +110,34 @@ extern "C" fn at_exit() {
 /// Unless it is the last time, it stops at the first command that has not ended.
 unsafe fn log_ended(is_last: bool) {
     let status = |it: &Pending| info::<i32>(it.event, Function::GetEventInfo, EXECUTION_STATUS);
-    let mut pending = lock(&PENDING);
-    while pending.front().is_some_and(|it| is_last || status(it) <= 0)
+    let Commands { pending, sampler, latest_end } = &mut *lock(&COMMANDS);
+    while pending.front().is_some_and(|it| is_last || it.event == 0 || status(it) <= 0)
         && let Some(Pending { event, enqueued, work }) = pending.pop_front()
     {
-        // The device has its own clock.
-        let [queued, start, end] =
-            [QUEUED, START, END].map(|it| info::<u64>(event, Function::GetEventProfilingInfo, it));
-        let (start, length) = (enqueued + start.saturating_sub(queued), end.saturating_sub(start));
+        let measured = (event != 0).then(|| take_times(event));
+        if measured == Some(None) {
+            log::problem("a command failed, or had not ended when the program did");
+            continue;
+        }
+        let (delay, length) = measured.flatten().unzip();
+        let start = delay.map_or(enqueued.max(*latest_end), |delay| enqueued + delay);
         match work {
-            _ if end == 0 => {
-                log::problem("a command failed, or had not ended when the program did")
+            Work::Kernel(kind) => {
+                *latest_end = start + sampler.length(&kind, length);
+                log::kernel("opencl", &kind.0, start, *latest_end);
             }
-            Work::Kernel(name) => log::kernel("opencl", &name, start, start + length),
             Work::Transfer(direction, bytes, is_pinned) => {
-                log::transfer(direction, bytes as u64, is_pinned, start, start + length)
+                *latest_end = start + length.unwrap_or(0);
+                log::transfer(direction, bytes as u64, is_pinned, start, *latest_end);
             }
         }
-        table::call(event, Function::ReleaseEvent, &[]);
     }
+}
+
+/// How long a command was in its queue, and how long it ran: the device has a clock of its own.
+unsafe fn take_times(event: usize) -> Option<(u64, u64)> {
+    let [queued, start, end] =
+        [QUEUED, START, END].map(|it| info::<u64>(event, Function::GetEventProfilingInfo, it));
+    table::call(event, Function::ReleaseEvent, &[]);
+    (end != 0).then(|| (start.saturating_sub(queued), end.saturating_sub(start)))
 }

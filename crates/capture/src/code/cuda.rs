@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::signature::Signature;
-use super::{CodeFinder, KernelCode, build_of, compile, files_near, source_build};
+use super::{CodeFinder, KernelCode, build_of, compile, files_near, source_build, standing_alone};
 use crate::record::log::{NvrtcProgram, Snapshot};
 use crate::twins::names::stem;
 use kparity_core::error::{Error, Result};
@@ -38,24 +38,33 @@ impl CodeFinder<'_> {
         for (index, (build, signature)) in
             self.cuda_sources(side, snapshot).take(MOST_TRIED).enumerate()
         {
-            let compiled = compile(&build, session);
+            let alone = standing_alone(&build);
+            let compiled = compile(&alone, session);
             let is_same = compiled.as_ref().is_ok_and(|it| {
                 instructions(&it.cubin, &it.kernels[0].symbol)
                     .is_some_and(|own| Some(own) == instructions(&cubin, symbol))
             });
             if is_same || index == 0 {
-                let compiler = build.compiler.name();
+                let (compiler, mut source) = (build.compiler.name(), Some(alone));
                 why = match &compiled {
                     Ok(_) => format!(
                         "{compiler} here makes other machine code of its source, which only `explain` uses"
                     ),
-                    Err(log) => format!(
-                        "{compiler} cannot build its source: {}",
-                        log.lines().next().unwrap_or_default()
-                    ),
+                    Err(_) if compile(&build, session).is_ok() => {
+                        source = Some(build.clone());
+                        "its source, which only `explain` uses, needs headers outside this folder"
+                            .into()
+                    }
+                    Err(log) => {
+                        source = None;
+                        format!(
+                            "{compiler} cannot build its source: {}",
+                            log.lines().next().unwrap_or_default()
+                        )
+                    }
                 };
                 (code.entry, code.signature) = (build.entries[0].clone(), signature);
-                code.source = compiled.is_ok().then_some(build);
+                code.source = source;
             }
             if is_same {
                 code.signature.complete(snapshot, compiled.ok());

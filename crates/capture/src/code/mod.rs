@@ -66,7 +66,11 @@ impl<'a> CodeFinder<'a> {
         for (side, snapshot) in launches.flat_map(|both| both.into_iter().enumerate()) {
             let snapshot = &recordings[side].snapshots[snapshot];
             if snapshot.api == Api::Cuda {
-                sides.extend(self.cuda_sources(side, snapshot).next().map(|(it, _)| side_of(&it)));
+                sides.extend(
+                    self.cuda_sources(side, snapshot)
+                        .next()
+                        .map(|(it, _)| side_of(&standing_alone(&it))),
+                );
             }
         }
         // An error comes again when a side is needed.
@@ -121,6 +125,19 @@ fn source_build(
         compiler,
         ..build_of(api, Program::Source(unit), "")
     })
+}
+
+/// Without the include folders that none of its files are in. What only the compiler reads from those,
+/// such as a copy of CUDA's C++ library, is not copied into a capture.
+fn standing_alone(build: &Build) -> Build {
+    let (mut own, whole) = (build.clone(), build.with_macro_includes());
+    if let (Program::Source(unit), Ok(Build { program: Program::Source(whole), .. })) =
+        (&mut own.program, whole)
+    {
+        unit.include_dirs.retain(|folder| staging::holds_a_header(folder, &whole));
+        unit.missing_dirs.clear();
+    }
+    own
 }
 
 fn side_of(build: &Build) -> Side {

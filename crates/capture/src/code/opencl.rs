@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::signature::Signature;
-use super::{KernelCode, build_of, compile, files_near, source_build};
+use super::{KernelCode, build_of, compile, files_near, source_build, standing_alone};
 use crate::record::log::Snapshot;
 use crate::recording::Blobs;
 use kparity_core::error::{Error, Result};
@@ -56,5 +56,5 @@ fn from_source(snapshot: &Snapshot, source: &[u8]) -> Result<Build> {
     command.opencl_flags.retain(|flag| flag != "-cl-kernel-arg-info");
     let text = String::from_utf8_lossy(source).into_owned();
     let build = source_build(Api::OpenCl, Default::default(), &path, text, command)?;
-    Ok(Build { entries: vec![snapshot.kernel.clone()], ..build })
+    Ok(Build { entries: vec![snapshot.kernel.clone()], ..standing_alone(&build) })
 }

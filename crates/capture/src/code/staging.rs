@@ -9,7 +9,7 @@ use crate::folder::Store;
 use crate::pair::toml_text::{Keys, list, table, template, text};
 use crate::record::log::Snapshot;
 use kparity_core::error::Result;
-use kparity_lang::source::Unit;
+use kparity_lang::source::{SourceFile, Unit};
 use kparity_model::pair::{Build, Program};
 
 /// `key` is the side's table, and `name` the pair's.
@@ -36,44 +36,64 @@ pub fn stage(
     Ok(keys)
 }
 
-/// The files keep their places relative to one another, so that `#include`s still work.
+pub(super) fn holds_a_header(folder: &Path, unit: &Unit) -> bool {
+    unit.files[1..].iter().any(|file| file.path.clean().starts_with(folder.clean()))
+}
+
+/// The folders that are copied, the kernel file's first. In each, the files keep their places, so that
+/// `#include`s still work.
+fn trees(unit: &Unit, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let folders =
+        unit.include_dirs.iter().filter(|it| holds_a_header(it, unit)).map(PathClean::clean);
+    let all = Vec::from_iter(paths[0].parent().map(PathBuf::from).into_iter().chain(folders));
+    let tree_of = |path: &PathBuf| all.iter().filter(|it| path.starts_with(it)).min().cloned();
+    let leaves_its_tree = |(path, file): (&PathBuf, &SourceFile)| {
+        let mut upwards = file.includes.iter().filter(|(name, _)| name.contains(".."));
+        tree_of(path).is_none() || upwards.any(|(_, at)| tree_of(&paths[*at]) != tree_of(path))
+    };
+    if paths.iter().zip(&unit.files).any(leaves_its_tree) {
+        let holds_all = |root: &&Path| paths.iter().chain(&all).all(|path| path.starts_with(root));
+        return paths[0].ancestors().find(holds_all).into_iter().map(PathBuf::from).collect();
+    }
+    let mut trees = Vec::new();
+    for tree in paths.iter().filter_map(tree_of) {
+        trees.extend(Some(tree).filter(|it| !trees.contains(it)));
+    }
+    trees
+}
+
 fn stage_unit(unit: &Unit, snapshot: &Snapshot, key: &str, store: &mut Store) -> Result<Keys> {
     let paths = Vec::from_iter(unit.files.iter().map(|file| file.path.clean()));
-    let holds_a_header = |folder: &PathBuf| paths[1..].iter().any(|path| path.starts_with(folder));
-    let folders =
-        Vec::from_iter(unit.include_dirs.iter().map(PathClean::clean).filter(holds_a_header));
-    let holds_all = |root: &&Path| paths.iter().all(|path| path.starts_with(root));
-    let root = paths[0].ancestors().skip(1).find(holds_all).unwrap_or(Path::new("/"));
-    // A header may be named from a folder above them all, as in `#include "project/util.h"`.
-    let is_named_from = |folder: &&PathBuf| {
-        unit.files
+    let trees = trees(unit, &paths);
+    let moved = |path: &Path| {
+        let (at, rest) = trees
             .iter()
-            .flat_map(|it| &it.includes)
-            .any(|(name, at)| folder.join(name).clean() == paths[*at])
+            .enumerate()
+            .find_map(|(at, it)| Some((at, path.strip_prefix(it).ok()?)))?;
+        Some(if at == 0 { rest.into() } else { PathBuf::from(format!("include-{at}")).join(rest) })
     };
-    let above = folders
-        .iter()
-        .filter(is_named_from)
-        .map(PathBuf::as_path)
-        .filter(|it| root.starts_with(it));
-    let root = above.min_by_key(|folder| folder.as_os_str().len()).unwrap_or(root);
     let files = paths
         .iter()
         .zip(&unit.files)
-        .filter_map(|(path, file)| Some((path.strip_prefix(root).ok()?, file.text.as_bytes())));
+        .filter_map(|(path, it)| Some((moved(path)?, it.text.as_bytes())));
     let home = store.put_tree(&format!("code/{key}"), &Vec::from_iter(files))?;
     let placed = |path: &Path| {
-        Some(text(&home.join(path.strip_prefix(root).ok()?).clean().to_string_lossy()))
+        text(&moved(path).map_or(path.into(), |it| home.join(it).clean()).to_string_lossy())
     };
-    let mut keys = Keys::from_iter(placed(&paths[0]).map(|path| ("source", path)));
-    let of_prelude = (!unit.prelude.is_empty()).then_some(root);
-    let folders = folders.iter().map(PathBuf::as_path).chain(of_prelude);
-    let mut folders =
-        Vec::from_iter(folders.filter(|it| Some(*it) != paths[0].parent()).filter_map(placed));
+    let folder = |it: &PathBuf| {
+        if holds_a_header(it, unit) { placed(&it.clean()) } else { text(&it.to_string_lossy()) }
+    };
+    let others = unit.include_dirs.iter().filter(|it| Some(&*it.clean()) != paths[0].parent());
+    let (mut folders, mut prelude) = (Vec::from_iter(others.map(folder)), unit.prelude.clone());
+    // `-include` names its header by a whole path.
+    for (name, at) in unit.main().includes.iter().filter(|(name, _)| unit.prelude.contains(*name)) {
+        prelude = prelude.replace(name, &moved(&paths[*at]).unwrap_or_default().to_string_lossy());
+        folders.push(text(&home.to_string_lossy()));
+    }
     folders.dedup();
+    prelude += &offset_macros(snapshot);
+    let mut keys = vec![("source", placed(&paths[0]))];
     keys.extend((!folders.is_empty()).then(|| ("include_dirs", list(folders))));
-    let prelude = unit.prelude.replace(&format!("\"{}", root.join("").display()), "\"")
-        + &offset_macros(snapshot);
     keys.extend((!prelude.is_empty()).then(|| ("prelude", text(&prelude))));
     Ok(keys)
 }

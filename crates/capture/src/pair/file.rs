@@ -29,6 +29,13 @@ pub fn side_keys(apis: [Api; 2]) -> [&'static str; 2] {
     if apis[0] == apis[1] { ["a", "b"] } else { apis.map(Api::key) }
 }
 
+/// A pair that is just enough to compile a CUDA side's `code`.
+pub fn only_compiled(code: &Keys) -> String {
+    let keys = [vec![("api", text(Api::Cuda.key()))], code.clone()].concat();
+    let rest = "launch.global = 1\narg = [{ name = 'x', type = 'u8', len = 1, output = true }]\n";
+    rest.to_owned() + &section("[a]", &keys) + &section("[b]", &keys)
+}
+
 impl<'a> FileWriter<'a> {
     pub fn new(joint: &'a Joint<'a>) -> Self {
         let keys = side_keys(joint.launches.each_ref().map(|it| it.snapshot.api));
@@ -42,8 +49,11 @@ impl<'a> FileWriter<'a> {
 
     fn add(&mut self, operands: [Option<usize>; 2]) {
         let takers = self.takers(operands);
-        let is_named =
-            |name: &&String| name.strip_prefix("arg").is_none_or(|it| it.parse::<u16>().is_err());
+        let is_made_up = |name: &str| {
+            name.ends_with("_target")
+                || name.strip_prefix("arg").is_some_and(|it| it.parse::<u16>().is_ok())
+        };
+        let is_named = |name: &&String| !is_made_up(name);
         let (key, first) = takers[0];
         let own =
             file_name(takers.iter().map(|it| &it.1.name).find(is_named).unwrap_or(&first.name));

@@ -3,6 +3,7 @@
 mod buffer;
 mod fields;
 mod file;
+mod notes;
 mod replay;
 pub mod toml_text;
 
@@ -20,7 +21,7 @@ use crate::launch::{Allocations, TypedLaunch, offsets};
 use crate::recording::{Blobs, Recording};
 use kparity_core::error::{Error, Result};
 use kparity_engine::session::Session;
-use kparity_model::pair::{self, Overrides, PairFile};
+use kparity_model::pair::{self, Api, Overrides, PairFile};
 use kparity_model::results::{PairResult, Verdict, Weakness};
 use kparity_report::report::escape;
 
@@ -143,44 +144,27 @@ impl<'a> PairMaker<'a> {
         Ok(attempt)
     }
 
-    /// What the user should know about a pair.
-    pub fn notes(&self, attempt: &Attempt) -> Vec<String> {
-        let (joint, mut notes) = (&attempt.joint, Vec::new());
-        for (side, (who, launch)) in self.names.iter().zip(&joint.launches).enumerate() {
-            notes.extend(launch.code.note.iter().map(|note| format!("{who} {note}")));
-            notes.extend(launch.left_out.iter().map(|what| format!("In {who}, {what}")));
-            match &attempt.replays[side] {
-                Replay::Same => {}
-                Replay::Differs(why) => {
-                    notes.push(format!("{who}'s replay differs from what its program got: {why}"))
-                }
-                Replay::NotRun(why) => notes.push(format!("{who}'s side was not replayed: {why}")),
-            }
-            let written = joint.lone(side).filter(|(_, it)| it.is_written);
-            notes.extend(written.map(|(_, it)| {
-                format!("{who} writes `{}`, which has no twin and is not compared", it.name)
-            }));
-            for shared in joint.outputs().filter(|it| !it.is_sum) {
-                let (own, common) = (&launch.operands[shared.operands[side]], &shared.common);
-                let share = common.host.len as f64 / common.sides[side].len as f64;
-                let is_padded = common.sides[side].element == common.host.element && share < 1.0;
-                if is_padded
-                    && own
-                        .changed_elements()
-                        .last()
-                        .is_some_and(|last| last as f64 >= share * own.len as f64)
-                {
-                    notes.push(format!("{who}'s `{}` is longer, and what it writes past the other's end is not compared", own.name));
-                }
+    /// Only for speed: CUDA's compilers can work on all the copied sources at once.
+    pub fn compile_ahead(&mut self, launches: &[[usize; 2]]) {
+        self.finder.compile_ahead(launches.iter().copied(), &mut self.session);
+        let (recordings, mut files) = (self.recordings, Vec::new());
+        for launch in launches {
+            let snapshots = [0, 1].map(|side| &recordings[side].snapshots[launch[side]]);
+            for (side, key) in side_keys(snapshots.map(|it| it.api)).into_iter().enumerate() {
+                let code = self.finder.code(side, snapshots[side], &mut self.session).ok();
+                let code =
+                    code.filter(|it| it.binary.is_none() && snapshots[side].api == Api::Cuda);
+                let keys = code.and_then(|it| {
+                    staging::stage(&it, snapshots[side], [key, ""], &mut self.store).ok()
+                });
+                let text = keys.map(|keys| file::only_compiled(&keys));
+                files.extend(text.and_then(|it| {
+                    PairFile::from_text(&self.store.root.join("ahead.toml"), &it).ok()
+                }));
             }
         }
-        if joint.launches[0].operands.iter().any(|it| it.is_trivial) {
-            notes.push(
-                "The programs' outputs are all zeros or infinities here, so the pair shows little"
-                    .into(),
-            );
-        }
-        notes
+        // An error comes again when a pair needs the code.
+        let _ = self.session.build(&pair::plans(&files, &Overrides::default()).unwrap_or_default());
     }
 
     /// Gives the file's name.

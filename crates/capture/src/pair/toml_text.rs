@@ -53,3 +53,21 @@ pub fn number(scalar: Scalar, bytes: &[u8]) -> String {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_float_is_read_back_with_its_own_bits() {
+        // The last one's shortest text, read as a double, rounds to its neighbour.
+        let special = [0.1, -0.0, f32::MAX, f32::NEG_INFINITY, 1e-45, f32::from_bits(0x15ae43fd)];
+        for value in
+            special.into_iter().chain((0..0x7f80_0000).step_by(999_983).map(f32::from_bits))
+        {
+            let read: toml::Value = number(Scalar::F32, &value.to_ne_bytes()).parse().unwrap();
+            assert_eq!((read.as_float().unwrap() as f32).to_bits(), value.to_bits());
+        }
+        assert_eq!(number(Scalar::U64, &[0xff; 8]), "\"18446744073709551615\"");
+    }
+}

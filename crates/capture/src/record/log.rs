@@ -220,3 +220,10 @@ pub fn read(path: &Path, mut each: impl FnMut(Event)) -> Result<()> {
     };
     read().map_err(|cause| Error::io("read", path, cause))
 }
+
+#[cfg(test)]
+pub fn write_for_test(path: &Path, events: &str) {
+    let mut bytes = (events.len() as u64).to_ne_bytes().repeat(HEADER_BYTES / size_of::<u64>());
+    bytes.extend(events.bytes());
+    fs::write(path, bytes).unwrap();
+}

@@ -17,7 +17,7 @@ use crate::Request;
 use kparity_core::error::{Error, Result, tell};
 use kparity_report::report::escape;
 
-/// A round times each program twice: with the device's times, and without.
+/// A round times each program twice: without the device's times, and with them.
 const MOST_ROUNDS: usize = 3;
 /// No further round starts once the rounds have taken this long.
 const TIME_FOR_ROUNDS: Duration = Duration::from_secs(10);
@@ -79,17 +79,18 @@ impl Recorder<'_> {
         let began = Instant::now();
         for round in (0..MOST_ROUNDS).take_while(|_| began.elapsed() < TIME_FOR_ROUNDS) {
             for (side, runs) in both.iter_mut().enumerate() {
+                // This run is the least disturbed, so the times that it prints are the truest.
                 if is_worth_timing(runs)? {
-                    let what = [protocol::CALLS, protocol::DEVICE_TIMES];
-                    runs.with_device_times.extend(self.run(side, &what, round == 0)?);
+                    runs.calls_only.extend(self.run(side, &[protocol::CALLS], round == 0)?);
                 }
                 if is_worth_timing(runs)? {
-                    runs.calls_only.extend(self.run(side, &[protocol::CALLS], false)?);
+                    let what = [protocol::CALLS, protocol::DEVICE_TIMES];
+                    runs.with_device_times.extend(self.run(side, &what, false)?);
                 }
             }
         }
         for (side, runs) in both.iter().enumerate() {
-            if runs.snapshots.is_some() && runs.with_device_times.is_empty() {
+            if runs.snapshots.is_some() && runs.calls_only.is_empty() {
                 self.show_first_output(side);
             }
         }
@@ -154,7 +155,7 @@ impl Recorder<'_> {
 fn is_worth_timing(runs: &Runs) -> Result<bool> {
     let has_hung = runs.all().any(|run| run.ending == Ending::TimedOut);
     let Some(first) = runs.snapshots.as_ref().filter(|_| !has_hung) else { return Ok(false) };
-    if !runs.with_device_times.is_empty() {
+    if !runs.calls_only.is_empty() {
         return Ok(true);
     }
     let mut has_launched = false;

@@ -160,5 +160,12 @@ pub fn remarks(summary: &Summary) -> Vec<String> {
         .filter(|it| !it.details.is_empty())
         .map(|it| format!("{}: {}", it.kernels[0], it.details));
     let of_pairs = notes.iter().map(|(note, kernels)| format!("{}: {note}.", kernels.join(", ")));
-    details.chain(of_pairs).chain(summary.notes.iter().map(|note| format!("{note}."))).collect()
+    let overhead = Some(summary.event_overhead_us).filter(|it| *it > 0.0).map(|it| {
+        format!("Each OpenCL launch counts {it:.1} µs less, which its event adds. `kparity run` times a kernel exactly.")
+    });
+    details
+        .chain(of_pairs)
+        .chain(summary.notes.iter().map(|note| format!("{note}.")))
+        .chain(overhead)
+        .collect()
 }

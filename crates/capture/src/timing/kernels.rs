@@ -4,11 +4,14 @@ use serde::Serialize;
 
 use super::{ProgramTimes, Repeated};
 use crate::twins::Twins;
+use kparity_core::stats::median;
 use kparity_lang::binary::names::demangled;
+use kparity_model::pair::Api;
 use kparity_model::results::SideId;
 
 /// A gap must be this many times the noise of the runs.
 const NOISES: f64 = 3.0;
+const MOST_EVENT_OVERHEAD: f64 = 6.0;
 
 /// Kernels are level if they are within the factor, or within the microseconds for each launch.
 #[derive(Clone, Copy)]
@@ -18,7 +21,7 @@ pub struct Level {
 }
 
 impl Level {
-    /// A pair's default band, and what the two APIs' own clocks differ by.
+    /// A pair's default band, and how far a launch may be from the usual `event_overhead`.
     pub const ON_GPU: Self = Self { factor: 1.1, for_each_launch: 3.0 };
     /// A CPU shares its cores with other programs, and its threads take time to wake.
     pub const ON_CPU: Self = Self { factor: 1.5, for_each_launch: 300.0 };
@@ -60,6 +63,20 @@ impl KernelRow {
             && row.gap() > level.for_each_launch * most + NOISES * noise;
         Self { slower: is_gap.then_some(if a > b { SideId::A } else { SideId::B }), ..row }
     }
+}
+
+/// OpenCL's events count a part of each launch that CUPTI does not: 4.5 µs on an H100. It depends on the
+/// GPU, so it is taken to be what the twins usually differ by.
+pub fn event_overhead(twins: &[Twins], times: &[ProgramTimes; 2]) -> f64 {
+    let excess = |it: &Twins| {
+        let each = |api: Api| {
+            let mut both = (0..2).filter_map(|side| times[side].kernels.get(&it.symbols[side]));
+            let (total, time) = both.find(|(total, _)| total.api == api)?;
+            Some(time.least / total.launches as f64)
+        };
+        Some(each(Api::OpenCl)? - each(Api::Cuda)?)
+    };
+    median(twins.iter().filter_map(excess)).unwrap_or_default().clamp(0.0, MOST_EVENT_OVERHEAD)
 }
 
 /// `symbols` has each program's kernels in the order of their first launches.

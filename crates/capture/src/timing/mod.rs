@@ -71,12 +71,13 @@ impl Phase {
 }
 
 impl<'a> ProgramTimes<'a> {
-    pub fn of(runs: &'a Runs) -> Result<Self> {
+    /// `overhead` is taken off each OpenCL launch.
+    pub fn of(runs: &'a Runs, overhead: f64) -> Result<Self> {
         // A run that was cut short would look the quickest.
         let ending = runs.snapshots.as_ref().map(|first| first.ending);
         let whole = |all: &'a [ProgramRun]| {
             let alike = all.iter().filter(|run| Some(run.ending) == ending);
-            alike.map(|run| Ok((run, RunTimes::of(run)?))).collect::<Result<Vec<_>>>()
+            alike.map(|run| Ok((run, RunTimes::of(run, overhead)?))).collect::<Result<Vec<_>>>()
         };
         let (mut full, light) = (whole(&runs.with_device_times)?, whole(&runs.calls_only)?);
         if full.is_empty() {

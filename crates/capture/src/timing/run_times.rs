@@ -10,6 +10,9 @@ use crate::record::log::{self, Direction, Event, Phase};
 use kparity_core::error::Result;
 use kparity_model::pair::Api;
 
+/// Nanoseconds that a driver may need to end a process.
+const LONGEST_EXIT: u64 = 250_000_000;
+
 pub type ByPhase = BTreeMap<Phase, f64>;
 
 #[derive(Default)]
@@ -43,15 +46,18 @@ pub struct TransferTotal {
 }
 
 impl RunTimes {
-    pub fn of(run: &ProgramRun) -> Result<Self> {
+    /// `overhead` is taken off each OpenCL launch.
+    pub fn of(run: &ProgramRun, overhead: f64) -> Result<Self> {
         let (mut this, mut ticks) = (Self::default(), Ticks::new(run.start, run.end));
         log::read(&run.log, |event| match event {
             Event::Call(phase, start, end) => ticks.add_host(phase, start, end),
             // After a child has ended, the command may go on with other work.
-            Event::Exit(process, at) if process == run.process => {
+            Event::Exit(process, at) if process == run.process || at + LONGEST_EXIT > run.end => {
                 ticks.add_host(Phase::StartUp, at, run.end);
             }
             Event::Kernel(api, name, start, end) => {
+                let most = if api == Api::OpenCl { end.saturating_sub(start) * 9 / 10 } else { 0 };
+                let start = start + most.min((overhead * 1e3) as u64);
                 ticks.add_device(Phase::Kernels, start, end);
                 let first = KernelTotal { api, launches: 0, time: 0.0, first_start: start };
                 let total = this.kernels.entry(name).or_insert(first);

@@ -1,8 +1,10 @@
 //! How alike two names are, in a program and in its port.
 
 /// A port adds or drops these.
-const FILLERS: [&str; 13] =
-    ["kernel", "krnl", "k", "cuda", "cu", "opencl", "ocl", "cl", "gpu", "device", "dev", "d", "g"];
+const FILLERS: [&str; 15] = [
+    "kernel", "krnl", "k", "cuda", "cu", "opencl", "ocl", "cl", "gpu", "device", "dev", "d", "g",
+    "raw", "target",
+];
 
 /// From 0 to 1. It is 1 if they differ only in case, fillers, namespaces and template arguments.
 pub fn likeness(a: &str, b: &str) -> f64 {

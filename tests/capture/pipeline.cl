@@ -34,6 +34,9 @@ kernel void total(global const float* in, global float* partials, local float* s
 
 kernel void pick(global const float* in, global int* picked, global int* count, int n) {
     int i = get_global_id(0);
+#ifdef BACKWARDS
+    i = n - 1 - i;
+#endif
     if (i < n && in[i] > 1.5f) picked[atomic_inc(count)] = i;
 }
 

@@ -56,7 +56,7 @@ static void build(const std::string& smooth) {
     std::stringstream file;
     file << std::ifstream("pipeline.cl").rdbuf();
     std::string text = file.str(), flags = "-I . -DSMOOTH=" + smooth;
-    flags += has("wrong") ? " -D WRONG" : has("slow") ? " -DSLOW" : "";
+    flags += has("wrong") ? " -D WRONG" : has("slow") ? " -DSLOW" : has("renamed") ? " -DBACKWARDS" : "";
     const char* source = text.c_str();
     program = cl<Handle>("CreateProgramWithSource", context, 1, &source, NONE, NONE);
     if (cl("BuildProgram", program, NONE, NONE, flags.c_str(), NONE, NONE)) exit(4);

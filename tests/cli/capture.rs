@@ -21,7 +21,8 @@ fn every_kind_of_argument_gives_a_pair_that_passes_in_another_folder() {
     let other = Folder::new();
     std::fs::rename(folder.path().join("captured"), other.path().join("sent")).unwrap();
     drop(folder);
-    let ran = other.run(&["run", "sent", "--allow-cpu", "--json", "-"]).expect(0).json();
+    let ran =
+        other.run(&["run", "sent", "--allow-cpu", "--no-timing", "--json", "-"]).expect(0).json();
     let verdicts =
         ran["pairs"].as_array().unwrap().iter().map(|pair| &pair["agreement"]["verdict"]);
     assert_eq!(Vec::from_iter(verdicts), ["pass"; 7]);
@@ -36,7 +37,7 @@ fn a_kernel_that_is_wrong_only_in_a_later_launch_is_named_and_its_pair_fails() {
     let found = json!([parting["kind"], parting["kernels"][0], parting["launch"]]);
     assert_eq!(found, json!(["kernel", "smooth", [3, 3]]));
     assert_eq!(summary["kernels"][3]["names"], json!([[], ["ramp"]]));
-    folder.run(&["run", "captured/smooth.toml", "--allow-cpu"]).expect(1);
+    folder.run(&["run", "captured/smooth.toml", "--allow-cpu", "--no-timing"]).expect(1);
 }
 
 #[rstest]

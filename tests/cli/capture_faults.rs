@@ -44,7 +44,7 @@ fn an_interrupt_ends_the_program_and_leaves_what_was_recorded() {
     let summary: Value = serde_json::from_str(&folder.read("captured/capture.json")).unwrap();
     assert_eq!(summary["programs"][1]["ending"]["kind"], "interrupted");
     assert_eq!(summary["pairs"][0]["agreement"], "skipped");
-    folder.run(&["run", "captured/smooth.toml", "--allow-cpu"]).expect(0);
+    folder.run(&["run", "captured/smooth.toml", "--allow-cpu", "--no-timing"]).expect(0);
 }
 
 #[rstest]

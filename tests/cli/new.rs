@@ -1,4 +1,4 @@
-//! `kparity new`, and the tutorial that starts with it.
+//! `kparity new`, and its part of the tutorial.
 
 use rstest::rstest;
 use toml::Table;
@@ -153,6 +153,7 @@ fn an_unclear_choice_lists_the_kernels(#[case] flags: &[&str], #[case] said: &st
 #[test]
 fn the_tutorial_works_as_written() {
     let tutorial = include_str!("../../docs/tutorial.md");
+    let (_, tutorial) = tutorial.split_once("## From two kernel files").unwrap();
     let folder = Folder::new();
     folder.write("main.cu", include_str!("../pairs/saxpy/main.cu"));
     folder.write("kernel.cl", include_str!("../pairs/saxpy/kernel.cl"));

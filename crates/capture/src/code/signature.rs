@@ -20,6 +20,8 @@ pub struct Signature {
     /// With OpenCL's samplers.
     pub parameters: Vec<TypedParameter>,
     pub is_overloaded: bool,
+    /// So it may write its values in any order.
+    pub uses_result_of_atomic: bool,
     /// Every word in the kernel and in what it calls. `None` without a source.
     pub words: Option<HashSet<String>>,
     /// The type of each `__constant__` variable's elements, by its name without namespaces.
@@ -91,9 +93,14 @@ impl Signature {
             let constants = file.unfilled_constants.iter().filter_map(|(_, variable)| {
                 Some((variable.name?.to_owned(), file.types.resolve(variable, &template).1))
             });
+            let words = Vec::from_iter(file.bodies_used(kernel).iter().map(|it| it.text));
+            let is_used = |two: &[&str]| {
+                ["=", "[", "+", "return"].contains(&two[0]) && two[1].starts_with("atom")
+            };
             Self {
                 parameters: parameters.collect(),
-                words: Some(file.bodies_used(kernel).iter().map(|it| it.text.to_owned()).collect()),
+                uses_result_of_atomic: words.windows(2).any(is_used),
+                words: Some(words.into_iter().map(String::from).collect()),
                 constant_types: constants.collect(),
                 ..Self::default()
             }

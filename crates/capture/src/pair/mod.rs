@@ -11,7 +11,7 @@ use std::path::Path;
 
 use self::file::{FileWriter, side_keys};
 pub use self::replay::Replay;
-use self::replay::Trials;
+use self::replay::{Trials, unordered_where_failed};
 use self::toml_text::{Keys, text};
 use crate::code::{CodeFinder, staging};
 use crate::folder::Store;
@@ -214,6 +214,15 @@ impl Trials<'_> {
             let tried = self.run(&blank, code.each_ref(), false)?.result;
             if agreement(&tried) == Verdict::Pass || is_trivial(&tried) {
                 (*joint, result) = (blank, tried);
+            }
+        }
+        // One side's order may be the same in each replay, and still not be the other's.
+        let may_reorder = joint.launches.iter().any(|it| it.code.signature.uses_result_of_atomic);
+        if may_reorder && agreement(&result) == Verdict::Fail {
+            let sorted = unordered_where_failed(joint, &result);
+            let tried = self.run(&sorted, code.each_ref(), false)?.result;
+            if agreement(&tried) == Verdict::Pass {
+                (*joint, result) = (sorted, tried);
             }
         }
         if is_trivial(&result) {

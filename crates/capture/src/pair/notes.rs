@@ -13,6 +13,14 @@ impl Attempt<'_> {
                     .into(),
             );
         }
+        let is_sorted =
+            |it: &&Shared| self.joint.operands(it.operands).iter().any(|it| it.is_unordered);
+        for sorted in self.joint.outputs().filter(is_sorted) {
+            let name = &self.joint.operands(sorted.operands)[1].name;
+            notes.push(format!(
+                "`{name}` is written in no fixed order, so it is compared after sorting"
+            ));
+        }
         notes
     }
 

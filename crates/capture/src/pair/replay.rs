@@ -55,13 +55,7 @@ impl Trials<'_> {
             Err(error) => return Replay::NotRun(error.message().to_owned()),
         };
         let Some(why) = fault(&result) else { return Replay::Same };
-        let (joint, mut sorted) = (Joint::with_itself(launch), launch.clone());
-        let writer = FileWriter::new(&joint);
-        for (at, operand) in sorted.operands.iter_mut().enumerate() {
-            let mut failed =
-                result.agreement.outputs.iter().filter(|it| it.verdict == Verdict::Fail);
-            operand.is_unordered = failed.any(|it| it.name == writer.name(0, at));
-        }
+        let [sorted, _] = unordered_where_failed(&Joint::with_itself(launch), &result).launches;
         if result.error.is_none()
             && self.run_alone(&sorted, code).is_ok_and(|it| fault(&it.result).is_none())
         {
@@ -103,6 +97,15 @@ impl Trials<'_> {
             };
         }
     }
+}
+
+pub fn unordered_where_failed<'a>(joint: &Joint<'a>, result: &PairResult) -> Joint<'a> {
+    let (writer, mut sorted) = (FileWriter::new(joint), joint.clone());
+    for (at, operand) in sorted.launches[0].operands.iter_mut().enumerate() {
+        let mut failed = result.agreement.outputs.iter().filter(|it| it.verdict == Verdict::Fail);
+        operand.is_unordered |= failed.any(|it| it.name == writer.name(0, at));
+    }
+    sorted
 }
 
 /// Why a side that ran against itself did not get its program's outputs.

@@ -34,7 +34,6 @@ struct Candidate {
     kernels: [usize; 2],
     score: f64,
     has_same_name: bool,
-    has_same_outputs: bool,
     is_strong: bool,
 }
 
@@ -84,6 +83,11 @@ impl Matcher<'_> {
         [0, 1].map(|side| &self.recordings[side].kernels[at[side]])
     }
 
+    fn differ_in_count(&self, candidate: &Candidate) -> bool {
+        let [a, b] = self.kernels(candidate.kernels);
+        a.launches != b.launches
+    }
+
     fn data_likeness(&self, [a, b]: [usize; 2]) -> [f64; 2] {
         self.samples[0][a].likeness(&self.samples[1][b])
     }
@@ -111,7 +115,6 @@ impl Matcher<'_> {
             kernels: at,
             score: of_name + 4.0 * outputs + 1.5 * inputs + shape + order + equalities,
             has_same_name,
-            has_same_outputs,
             is_strong: has_same_name || has_same_outputs,
         }
     }
@@ -135,17 +138,20 @@ impl Matcher<'_> {
                     (other.kernels[0] == a) != (other.kernels[1] == b)
                         && taken(chosen, other) == 0
                         && other.score > it.score - DOUBT
+                        && !(other.has_same_name && it.has_same_name && self.differ_in_count(it))
                 };
                 chosen.push((it.kernels, !it.is_strong || all.iter().any(is_rival)));
             }
         }
         // One side may have a template's instances where the other has one kernel.
         for it in all.iter().filter(|it| it.has_same_name) {
-            let is_called_for = || {
-                it.has_same_outputs
-                    || self.kernels(it.kernels)[0].launches != self.kernels(it.kernels)[1].launches
+            let is_namesake = |own: &Candidate| {
+                own.has_same_name
+                    && (0..2).any(|side| own.kernels[side] == it.kernels[side])
+                    && chosen.iter().any(|(kernels, _)| *kernels == own.kernels)
+                    && self.differ_in_count(own)
             };
-            if taken(chosen, it) == 1 && is_called_for() {
+            if taken(chosen, it) == 1 && all.iter().any(is_namesake) {
                 chosen.push((it.kernels, false));
             }
         }

@@ -54,4 +54,15 @@ kernel void walk(global const Node* nodes, global float* sums) {
     sums[get_global_id(0)] = sum;
 }
 
+kernel void split(global const float* in, global float* low, global float* high) {
+    int i = get_global_id(0);
+#ifdef WRONG
+    global float* other = low;
+    low = high;
+    high = other;
+#endif
+    low[i] = in[i] - 1;
+    high[i] = in[i] + 1;
+}
+
 kernel void ramp(global int* out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }

@@ -130,6 +130,8 @@ int main(int argc, char** argv) {
         std::thread(shade_and_walk).join();
         launch(queue, "pick", line, in, buffer(bytes), buffer(4), n);
     }
+    if (has("split")) launch(queue, "split", line, in, buffer(bytes), buffer(bytes));
+    if (has("fork") && fork() == 0) exit(0);
     if (has("ramp")) launch(queue, "ramp", {{64}, {32}, {128}}, buffer(4 * 192));
     cl("EnqueueReadBuffer", queue, sums, 1, NONE, 4 * partials.size(), partials.data(), NONE, NONE, NONE);
     return finish(partials);

@@ -40,6 +40,13 @@ fn a_kernel_that_is_wrong_only_in_a_later_launch_is_named_and_its_pair_fails() {
     folder.run(&["run", "captured/smooth.toml", "--allow-cpu", "--no-timing"]).expect(1);
 }
 
+#[test]
+fn outputs_that_one_side_mixes_up_do_not_agree() {
+    let summary = capture(&programs(), &["./cl split", "./cl split wrong fork", ONCE], 0);
+    assert_eq!(agreements(&summary)[2], "split.toml fail");
+    assert_eq!(summary["programs"][1]["launches"], 6, "a forked child counts none again");
+}
+
 #[rstest]
 #[case::upload("./cl upload", "upload", "element 77 of `in`", "pass")]
 #[case::argument("./cl gain", "argument", "`gain` is 2.0 in A and 3.0 in B", "fail")]

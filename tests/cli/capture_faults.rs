@@ -49,7 +49,8 @@ fn an_interrupt_ends_the_program_and_leaves_what_was_recorded() {
 
 #[rstest]
 #[case("./cl idle", "it started a driver, but launched no kernel")]
-#[case("./missing", "exit status 127, and it never called CUDA or OpenCL")]
+#[case("./missing", "exit status 127, and it did not start")]
+#[case("true", "it never called CUDA or OpenCL")]
 fn programs_that_launch_nothing_are_an_error_that_says_why(
     #[case] command: &str,
     #[case] why: &str,
@@ -73,7 +74,7 @@ fn only_force_replaces_a_capture_and_other_files_stay() {
     capture(&folder, &["./cl ramp", "./cl ramp", ONCE], 0);
     folder.write("captured/notes.txt", "mine");
     assert_contains(&folder.run(&["capture", "./cl", "./cl"]).expect(2).stderr, "--force");
-    folder.run(&["capture", "true", "true", "--force"]).expect(2);
+    folder.run(&["capture", "./cl", "./missing", "--force", ONCE]).expect(2);
     assert!(folder.path().join("captured/ramp.toml").exists());
 
     let summary = capture(&folder, &["./cl", "./cl", "--force", ONCE], 0);

@@ -137,9 +137,9 @@ pub fn transfer(direction: &str, bytes: u64, is_pinned: bool, start: u64, end: u
 
 /// The driver needs time to end a process, and that is not the program's own.
 pub fn mark_exit() {
-    extern "C" fn mark() {
+    fn mark() {
         event("exit", format_args!("[{},{}]", std::process::id(), now()));
     }
     static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| _ = system::atexit(mark));
+    REGISTERED.call_once(|| system::at_exit(mark));
 }

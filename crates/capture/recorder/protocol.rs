@@ -7,6 +7,12 @@ pub const WHAT: &str = "KPARITY_RECORD";
 pub const CALLS: &str = "calls";
 pub const DEVICE_TIMES: &str = "device";
 pub const SNAPSHOTS: &str = "snapshots";
+/// Of a short OpenCL kernel that is launched often, only some launches are timed.
+pub const SAMPLES: &str = "samples";
+/// The kernels for which that would be wrong, with commas between them.
+pub const UNEVEN: &str = "KPARITY_RECORD_UNEVEN";
+/// In nanoseconds.
+pub const SHORT_LAUNCH: u64 = 150_000;
 /// The folder for the contents of buffers and for code, each in a file that is named after its hash.
 pub const BLOBS: &str = "KPARITY_RECORD_BLOBS";
 /// The most bytes of snapshots.

@@ -11,6 +11,7 @@ use crate::{log, quota};
 
 const WORD: usize = 8;
 const MOST_MEMORIES: usize = 200;
+const POINTERS_AS_A_SNAPSHOT: usize = 500;
 const MOST_POINTERS: usize = 1 << 16;
 
 /// One allocation, image or variable.
@@ -53,6 +54,9 @@ pub struct Snapshot {
     api: &'static str,
     kernel: String,
     number: u64,
+    /// All the launches and writes before it are in the log.
+    is_followed: bool,
+    pub may_use_heap: bool,
     pub shape: Shape,
     /// As JSON.
     pub code: String,
@@ -77,15 +81,15 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
     (0..).step_by(WORD).zip(words)
 }
 
-/// Says that the host, or a copy on the device, has written to a memory.
-pub fn log_write(direction: &str, id: usize, offset: usize, bytes: usize) {
+/// Says that the host, or a copy on the device, has written to a memory. Rows have no one `offset`.
+pub fn log_write(direction: &str, id: usize, offset: Option<usize>, bytes: usize) {
     if quota::is_following() {
         let process = std::process::id();
         log::event(
             "write",
             format_args!(
                 "{}",
-                object! { direction: json::text(direction), process: process, id: id, offset: offset, bytes: bytes }
+                object! { direction: json::text(direction), process: process, id: id, offset: json::or_null(offset), bytes: bytes }
             ),
         );
     }
@@ -101,7 +105,19 @@ impl Snapshot {
 
     pub fn new(api: &'static str, kernel: &str, number: u64) -> Self {
         let (shape, code, parameters, memories, before) = Default::default();
-        Self { api, kernel: kernel.into(), number, shape, code, parameters, memories, before }
+        let (kernel, is_followed, may_use_heap) = (kernel.into(), quota::is_following(), false);
+        Self {
+            api,
+            kernel,
+            number,
+            is_followed,
+            may_use_heap,
+            shape,
+            code,
+            parameters,
+            memories,
+            before,
+        }
     }
 
     pub fn miss(&self, why: &str) {
@@ -164,6 +180,9 @@ impl Snapshot {
             if pointers.len() > MOST_POINTERS {
                 return Err(format!("a buffer holds more than {MOST_POINTERS} pointers"));
             }
+            // kparity holds them all in memory, so they count towards the limit.
+            let weight = (pointers.len() / POINTERS_AS_A_SNAPSHOT) as u64;
+            log::counters().map(|it| it.snapshots.fetch_add(weight, Relaxed));
             let pointers = self.add_pointers(pointers);
             self.before.push([quota::store_data(&bytes)?, pointers]);
             keep(&memory, bytes);
@@ -188,6 +207,7 @@ impl Snapshot {
         let Shape { global, local, offset, cluster, shared_bytes, is_cooperative } = &self.shape;
         let body = object! {
             api: json::text(self.api), kernel: json::text(&self.kernel), number: self.number,
+            is_followed: self.is_followed,
             process: std::process::id(), program: path_text(std::env::current_exe()),
             folder: path_text(std::env::current_dir()), code: self.code,
             global: json::list(global), local: json::list(local), offset: json::list(offset),

@@ -12,7 +12,7 @@ unsafe extern "C" {
     fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> usize;
     fn dladdr(address: usize, info: *mut [usize; 4]) -> c_int;
-    pub safe fn atexit(handler: extern "C" fn()) -> c_int;
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
     pub safe fn getpagesize() -> c_int;
     pub fn mmap(at: usize, size: usize, access: c_int, flags: c_int, fd: c_int, from: i64)
     -> isize;
@@ -26,6 +26,18 @@ pub extern "C" fn now() -> u64 {
     let mut time = [0; 2];
     unsafe { clock_gettime(CLOCK_MONOTONIC, &mut time) };
     time[0] as u64 * 1_000_000_000 + time[1] as u64
+}
+
+/// A child that `fork` makes does not run it.
+pub fn at_exit(handler: fn()) {
+    type OwnedHandler = (u32, fn());
+    static HANDLERS: Mutex<Vec<OwnedHandler>> = Mutex::new(Vec::new());
+    extern "C" fn run_latest() {
+        let latest = lock(&HANDLERS).pop();
+        latest.into_iter().filter(|it| it.0 == std::process::id()).for_each(|it| it.1());
+    }
+    lock(&HANDLERS).push((std::process::id(), handler));
+    atexit(run_latest);
 }
 
 /// The path under which this library was first opened.

@@ -12,6 +12,8 @@ use kparity_core::error::{Error, Result};
 pub const SUMMARY: &str = "capture.json";
 pub const PAGE: &str = "capture.html";
 pub const TRACE: &str = "trace.json";
+/// The start of the name of the folder for logs and snapshots.
+pub const WORK: &str = ".recording-";
 
 /// Writes files below a folder. Paths in and out are relative to it.
 pub struct Store {
@@ -90,6 +92,17 @@ pub fn refuse_if_taken(folder: &Path) -> Result<()> {
         Ok(Some(_)) => Err(Error::usage(format!("{} exists and is not empty", folder.display()))
             .hint("give -o a new folder, or add --force to replace the capture in it")),
         _ => Ok(()),
+    }
+}
+
+/// The snapshots of a capture that was killed.
+pub fn remove_left_over(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(WORK)
+            && entry.path().join("blobs").is_dir()
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
     }
 }
 

@@ -14,6 +14,7 @@ mod pairing;
 mod parting;
 mod record;
 mod recording;
+mod remarks;
 mod show;
 mod summary;
 mod timing;
@@ -27,7 +28,7 @@ use self::code::CodeFinder;
 use self::folder::Store;
 pub use self::folder::{PAGE, SUMMARY, TRACE};
 use self::pair::PairMaker;
-use self::record::{Ending, Interrupts, Runs};
+use self::record::Interrupts;
 use self::recording::{Blobs, Recording};
 use self::summary::{ProgramSummary, Summary};
 use self::timing::ProgramTimes;
@@ -86,7 +87,8 @@ pub fn capture(request: &Request, announce: &dyn Fn(&str)) -> Result<Captured> {
     let root = fs::create_dir_all(&request.folder)
         .and_then(|()| request.folder.canonicalize())
         .map_err(failed)?;
-    let work = tempfile::Builder::new().prefix(".recording-").tempdir_in(&root).map_err(failed)?;
+    folder::remove_left_over(&root);
+    let work = tempfile::Builder::new().prefix(folder::WORK).tempdir_in(&root).map_err(failed)?;
     let captured = capture_in(request, &root, work.path(), announce);
     drop(work);
     if is_new && captured.is_err() {
@@ -104,7 +106,6 @@ fn capture_in(
 ) -> Result<Captured> {
     let interrupts = Interrupts::catch();
     let runs = record::record(request, work, &interrupts)?;
-    interrupts.end_at_the_next();
     announce("reading the recordings");
     let time = |overhead| -> Result<_> {
         Ok([ProgramTimes::of(&runs[0], overhead)?, ProgramTimes::of(&runs[1], overhead)?])
@@ -129,14 +130,17 @@ fn capture_in(
             &recordings[at],
         )
     });
-    let mut notes = Vec::from_iter(
-        (0..2).flat_map(|at| remarks(&programs[at], &runs[at], &times[at], &recordings[at])),
-    );
-    if programs.iter().all(|it| it.launches == 0) {
+    let mut notes =
+        Vec::from_iter((0..2).flat_map(|at| {
+            remarks::on_program(&programs[at], &runs[at], &times[at], &recordings[at])
+        }));
+    // A mistake in one command must not cost the earlier capture.
+    let failed = programs.iter().filter(|it| it.launches == 0).count();
+    if failed == 2 || failed == 1 && root.join(SUMMARY).exists() {
         return Err(Error::input(format!("there is nothing to compare\n{}", notes.join("\n"))));
     }
     folder::remove_earlier(root)?;
-    notes.extend(unused.into_iter().chain(unused_launches(request, &recordings)));
+    notes.extend(unused.into_iter().chain(remarks::on_launch_flags(request, &recordings)));
     // Without a GPU, the programs themselves ran on the CPU.
     let settings = Settings {
         device: request.device.clone(),
@@ -151,7 +155,7 @@ fn capture_in(
         blobs: &blobs,
         finder: CodeFinder::new(&recordings, &blobs, &request.compile_commands),
         session: Session::new(settings),
-        may_run: !interrupts.has_come(),
+        interrupts: &interrupts,
         store: Store::new(root),
     };
     let (pairs, data) = pairing::make_pairs(&mut maker, &twins, request, announce);
@@ -186,45 +190,4 @@ fn capture_in(
     };
     show::write_files(&summary, &times, &mut maker.store)?;
     Ok(Captured { text: show::terminal(&summary, request), status: summary.status() })
-}
-
-fn remarks(
-    program: &ProgramSummary,
-    runs: &Runs,
-    times: &ProgramTimes,
-    recording: &Recording,
-) -> Vec<String> {
-    let (name, ending) = (&program.name, program.ending);
-    let mut notes = Vec::from_iter(
-        recording.problems.union(&times.problems).map(|it| format!("In {name}, {it}")),
-    );
-    if program.launches == 0 && ending != Ending::NotRun {
-        let why = match recording.has_called_a_driver {
-            _ if recording.kernels.iter().any(|it| it.missed.is_some()) => {
-                "none of its launches could be recorded"
-            }
-            true => "it started a driver, but launched no kernel",
-            false => {
-                "it never called CUDA or OpenCL. A program cannot be recorded if it clears its environment, or runs through sudo or in a container"
-            }
-        };
-        notes.push(format!("{name} (`{}`) {ending}, and {why}", program.command));
-    } else if runs.with_device_times.is_empty() && ending != Ending::NotRun {
-        notes.push(format!("{name}'s times are from its run with snapshots. The copying is left out, but it changes caches and overlap"));
-    }
-    notes
-}
-
-fn unused_launches(request: &Request, recordings: &[Recording; 2]) -> Vec<String> {
-    let is_used = |chosen: &&ChosenLaunch| {
-        recordings.iter().flat_map(|it| &it.kernels).any(|kernel| match &chosen.kernel {
-            Some(name) => twins::is_named(name, &kernel.symbol),
-            None => kernel.launches >= chosen.number,
-        })
-    };
-    let note = |it: &ChosenLaunch| match &it.kernel {
-        Some(name) => format!("--launch {name}={} is not used: no kernel has that name", it.number),
-        None => format!("--launch {} is not used: no kernel is launched so often", it.number),
-    };
-    request.launches.iter().filter(|it| !is_used(it)).map(note).collect()
 }

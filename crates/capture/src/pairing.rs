@@ -7,7 +7,7 @@ use crate::summary::{DataSummary, PairSummary};
 use crate::twins::names::stem;
 use crate::twins::{Twins, is_named};
 use crate::{ChosenLaunch, Request};
-use kparity_core::error::{Error, Result};
+use kparity_core::error::{Error, ErrorKind, Result};
 use kparity_lang::binary::names::demangled;
 use kparity_model::results::Verdict;
 use kparity_report::report;
@@ -34,6 +34,8 @@ pub fn make_pairs(
         let suspect = walk.suspects.iter().find(|it| it.twins == at);
         let launch = choose_launch(maker, twins, &request.launches, suspect);
         let attempt = launch.clone().and_then(|launch| maker.attempt(launch, &name));
+        let is_other_work = attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::Usage);
+        let suspect = suspect.filter(|_| !is_other_work);
         let own_suspect = suspect.filter(|it| launch == Ok(it.launch));
         partings.extend(
             launch
@@ -77,7 +79,7 @@ pub fn make_pairs(
     )
 }
 
-/// The user's choice, or else the launch where the data part.
+/// The user's choice, or else the launch where the data first differ.
 fn choose_launch(
     maker: &PairMaker,
     twins: &Twins,
@@ -117,8 +119,13 @@ fn choose_launch(
             .find(|at| maker.recordings[side].snapshots[*at].number == *number)
     };
     let aligned = twins.launches.iter().find(|it| Some(it[0]) == numbered(0)).copied();
+    if twins.is_one_of_several {
+        return aligned.or(twins.best_launch).ok_or_else(|| Error::input("it has no snapshot"));
+    }
+    let is_same_count = of_side(0).map(|it| it.launches) == of_side(1).map(|it| it.launches);
     let why = || missed().unwrap_or("a program launches it fewer times".into());
     aligned
+        .filter(|_| !is_same_count)
         .or_else(|| Some([numbered(0)?, numbered(1)?]))
         .ok_or_else(|| Error::input(format!("launch {number} has no snapshot: {}", why())))
 }

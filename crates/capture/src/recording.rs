@@ -53,6 +53,8 @@ pub enum Origin {
     Launch(usize),
     /// Through mapped or managed memory, say.
     Host,
+    /// The snapshots had stopped following the program.
+    Unknown,
 }
 
 /// The files that hold buffers and code.
@@ -122,6 +124,11 @@ impl Recording {
         bytes: std::ops::Range<usize>,
         blobs: &Blobs,
     ) -> Origin {
+        let is_past_the_writes =
+            self.writes.get(MOST_WRITES - 1).is_some_and(|it| it.0 <= snapshot);
+        if is_past_the_writes || !self.snapshots[snapshot].is_followed {
+            return Origin::Unknown;
+        }
         let process = self.snapshots[snapshot].process;
         let value = |blob: &Blob| Vec::from_iter(bytes.clone().map(|at| blobs.byte(blob, at)));
         let memory_in = |at: usize| {
@@ -131,7 +138,7 @@ impl Recording {
         let covers = |(before, write): &(usize, MemoryWrite)| {
             *before <= snapshot
                 && (write.process, write.id) == (process, id)
-                && (write.offset..write.offset + write.bytes).contains(&bytes.start)
+                && write.offset.is_none_or(|at| (at..at + write.bytes).contains(&bytes.start))
         };
         let (write, now) =
             (self.writes.iter().rposition(covers), memory_in(snapshot).map(|it| value(&it.before)));
@@ -153,6 +160,7 @@ impl Recording {
             },
             MemoryWrite { direction: Direction::Fill, .. } => Origin::Fill,
             MemoryWrite { direction: Direction::New, .. } => Origin::Unwritten,
+            MemoryWrite { direction: Direction::Mapped, .. } => Origin::Host,
             _ => Origin::Copy,
         }
     }

@@ -44,7 +44,7 @@ pub unsafe fn enable() -> Result<(), String> {
     [COPY, FILL, KERNEL]
         .iter()
         .try_for_each(|kind| cupti(c"cuptiActivityEnable", &[*kind as usize]))?;
-    system::atexit(flush_at_exit);
+    system::at_exit(flush_at_exit);
     let flush = || loop {
         std::thread::sleep(FLUSH_PERIOD);
         let is_ending = system::lock(&IS_ENDING);
@@ -55,7 +55,7 @@ pub unsafe fn enable() -> Result<(), String> {
     std::thread::Builder::new().spawn(flush).map(drop).map_err(|cause| cause.to_string())
 }
 
-extern "C" fn flush_at_exit() {
+fn flush_at_exit() {
     *system::lock(&IS_ENDING) = true;
     log::own_work(|| unsafe { cupti(c"cuptiActivityFlushAll", &[FORCED]).ok() });
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::launches::{self, Begun, Launch};
-use super::{cupti, graphs, memory, modules};
+use super::{cupti, graphs, memory, modules, streams};
 use crate::log;
 use crate::system::{c_bytes, out, read};
 
@@ -51,6 +51,7 @@ unsafe fn driver_call(data: &CallbackData) {
     let stream =
         |own: usize| if own == 0 && whole.ends_with("_ptsz") { PER_THREAD_STREAM } else { own };
     if data.is_exit == 0 {
+        streams::forget(name, parameters);
         if let Some(launch) = Launch::of_call(name, parameters) {
             let launch = Launch { stream: stream(launch.stream), ..launch };
             let begun = log::own_work(|| launches::before(&launch));
@@ -68,6 +69,7 @@ unsafe fn driver_call(data: &CallbackData) {
         _ if *data.status != 0 => {}
         _ if begun.is_some() => drop(log::own_work(|| begun?.finish())),
         _ if name.starts_with("cuModuleLoad") => modules::claim_last(read(read(parameters))),
+        "cuStreamCreate" | "cuStreamCreateWithPriority" => streams::add(read(read(parameters))),
         "cuModuleUnload" => modules::forget(read(parameters)),
         _ if name.starts_with("cuGraph") => graphs::track(name, parameters),
         _ => memory::track(name, parameters),

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::driver;
-use super::launches::{self, Launch, Sizes};
+use super::launches::{Launch, Sizes};
 use super::memory::{self, Copier, Copy3d};
+use super::{driver, streams};
 use crate::log;
 use crate::snapshot::{self, Device, Memory, Snapshot};
 use crate::system::{address, lock, out, read};
@@ -144,7 +144,7 @@ struct Rehearsal {
 }
 
 pub unsafe fn step_through(executable: usize, stream: usize) -> Option<()> {
-    if launches::is_captured(stream) {
+    if streams::is_captured(stream) {
         return None;
     }
     let _turn = snapshot::take_turn();
@@ -169,10 +169,21 @@ impl Rehearsal {
             return Ok(());
         }
         let mut this = Self { copier: Copier::new()?, saved: BTreeMap::new() };
-        this.copier.wait_for(stream)?;
+        streams::wait_for_all(stream)?;
         let ran =
             nodes.iter().zip(snapshots).try_for_each(|(node, snapshot)| this.step(node, snapshot));
-        this.saved.iter().try_for_each(|(at, bytes)| this.copier.write(*at, bytes)).and(ran)
+        this.saved.iter().try_for_each(|(at, bytes)| this.restore(*at, bytes)).and(ran)
+    }
+
+    /// Only what has changed is written, since the program's other threads may be using the rest.
+    unsafe fn restore(&self, id: usize, old: &[u8]) -> Result<(), String> {
+        let new = self.copier.read(&Memory { id, size: old.len(), ..Memory::default() })?;
+        let changed = || old.iter().zip(&new).map(|(old, new)| old != new);
+        let Some((first, last)) = changed().position(|it| it).zip(changed().rposition(|it| it))
+        else {
+            return Ok(());
+        };
+        self.copier.write(id + first, &old[first..=last])
     }
 
     unsafe fn save(&mut self, at: usize) -> Result<(), String> {
@@ -204,7 +215,7 @@ impl Rehearsal {
                 driver(fill, &[at, pitch, value as usize, width, height, stream])?;
             }
         }
-        self.copier.wait_for(stream)
+        streams::wait_for(stream)
     }
 
     /// A launch that is not wanted still has its memories saved.
@@ -212,8 +223,8 @@ impl Rehearsal {
         let ((function, name), is_wanted) = (launch.resolve()?, wanted.is_some());
         let mut snapshot = wanted.unwrap_or_else(|| Snapshot::new("cuda", &name, 0));
         launch.describe(function, &name, &mut snapshot)?;
-        if snapshot.memories.iter().any(|it| it.is_surface) {
-            return Err("a kernel in it may write a surface".into());
+        if snapshot.may_use_heap || snapshot.memories.iter().any(|it| it.is_surface) {
+            return Err("a kernel in it may write a surface, or call malloc".into());
         }
         snapshot.read_before(&self.copier, |memory: &Memory, bytes| {
             if memory.extent.is_none() {
@@ -227,7 +238,7 @@ impl Rehearsal {
             c"cuLaunchKernel",
             &Vec::from_iter([function].into_iter().chain(sizes).chain(rest)),
         )?;
-        self.copier.wait_for(self.copier.stream)?;
+        streams::wait_for(self.copier.stream)?;
         if is_wanted { snapshot.finish(&self.copier) } else { Ok(()) }
     }
 }

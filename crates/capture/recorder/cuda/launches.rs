@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::sync::MutexGuard;
 
 use super::memory::{self, Copier};
-use super::{DRIVER, driver, modules};
+use super::{DRIVER, driver, modules, streams};
 use crate::json::object;
 use crate::snapshot::{self, Shape, Snapshot};
 use crate::system::{c_text, items, out, read};
@@ -121,6 +121,7 @@ impl Launch {
         driver(c"cuFuncGetModule", &[out(&mut module), function])?;
         let cubin = modules::cubin(module, name).ok_or("CUPTI did not give its machine code")?;
         snapshot.code = object! { binary: cubin.blob };
+        snapshot.may_use_heap = cubin.has_function("malloc");
         cubin.variables(module).into_iter().for_each(|it| _ = snapshot.add_memory(it));
         for bytes in values {
             let found =
@@ -141,12 +142,6 @@ impl Launch {
     }
 }
 
-/// A launch into a stream that is being captured only adds a node to a graph.
-pub unsafe fn is_captured(stream: usize) -> bool {
-    let mut status = 0_u32;
-    driver(c"cuStreamIsCapturing", &[stream, out(&mut status)]).is_err() || status != 0
-}
-
 /// A snapshot that waits for its launch.
 pub struct Begun {
     snapshot: Snapshot,
@@ -156,13 +151,13 @@ pub struct Begun {
 }
 
 pub unsafe fn before(launch: &Launch) -> Option<Begun> {
-    if is_captured(launch.stream) {
+    if streams::is_captured(launch.stream) {
         return None;
     }
     let (function, name) = launch.resolve().map_err(|why| crate::log::problem(&why)).ok()?;
     let (mut snapshot, _turn) = (Snapshot::begin("cuda", &name)?, snapshot::take_turn());
     let copier = Copier::new().and_then(|copier| {
-        copier.wait_for(launch.stream)?;
+        streams::wait_for_all(launch.stream)?;
         launch.describe(function, &name, &mut snapshot)?;
         snapshot.read_before(&copier, |_, _| {}).map(|()| copier)
     });
@@ -173,7 +168,7 @@ pub unsafe fn before(launch: &Launch) -> Option<Begun> {
 impl Begun {
     pub unsafe fn finish(self) -> Option<()> {
         let finished =
-            self.copier.wait_for(self.stream).and_then(|()| self.snapshot.finish(&self.copier));
+            streams::wait_for(self.stream).and_then(|()| self.snapshot.finish(&self.copier));
         finished.map_err(|why| self.snapshot.miss(&why)).ok()
     }
 }

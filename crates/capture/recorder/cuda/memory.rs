@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
-use super::{DRIVER, driver};
+use super::{driver, streams};
 use crate::json::{self, object};
 use crate::snapshot::{self, Device, Memory, PLAIN};
-use crate::system::{address, invoke, lock, out, read};
+use crate::system::{address, lock, out, read};
 
 const NON_BLOCKING: usize = 1;
 const RELAXED_CAPTURE: u32 = 2;
-const NOT_READY: u32 = 600;
-/// A kernel may wait for the host, or for one that is not yet launched.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const RANGE_START_AND_SIZE: [u32; 2] = [11, 12];
 const FORMATS: [(u32, &str, usize); 8] = [
     (1, "u8", 1),
@@ -28,6 +24,7 @@ const FORMATS: [(u32, &str, usize); 8] = [
 const ADDRESS_MODES: [&str; 4] = ["Wrap", "Clamp", "Mirror", "Border"];
 const READ_AS_INTEGER: u32 = 1;
 const NORMALIZED_COORDINATES: u32 = 2;
+const SRGB: u32 = 0x10;
 const LAYERED_OR_CUBE: u32 = 0b101;
 /// Kinds of resource, and then of memory.
 const ARRAY_RESOURCE: u32 = 0;
@@ -35,6 +32,8 @@ const PITCHED_RESOURCE: u32 = 3;
 const HOST: u32 = 1;
 const DEVICE: u32 = 2;
 const ARRAY: u32 = 3;
+/// The `source` of a part of a reserved range of addresses.
+const MAPPED: usize = 1;
 
 /// By their addresses.
 static ALLOCATIONS: Mutex<BTreeMap<usize, Memory>> = Mutex::new(BTreeMap::new());
@@ -99,8 +98,11 @@ struct ArrayDescription {
 pub unsafe fn track(name: &str, parameters: usize) {
     let word = |index: usize| read::<usize>(parameters + index * size_of::<usize>());
     let add = |id: usize, size: usize, form: String| {
-        lock(&ALLOCATIONS).insert(id, Memory { id, size, form, ..Memory::default() });
-        snapshot::log_write("new", id, 0, size);
+        let source = if name == "cuMemMap" { MAPPED } else { 0 };
+        lock(&ALLOCATIONS).insert(id, Memory { id, size, source, form, ..Memory::default() });
+        // The host writes these with no call.
+        let is_hosts = name.contains("Host") || name.contains("Managed");
+        snapshot::log_write(if is_hosts { "mapped" } else { "new" }, id, Some(0), size);
     };
     let add_image = |texture: Option<[u32; 5]>| {
         let unsupported = || {
@@ -132,7 +134,7 @@ pub unsafe fn track(name: &str, parameters: usize) {
         "cuMemcpy" => {
             log_write(if find(word(1)).is_some() { "copy" } else { "upload" }, word(0), word(2))
         }
-        "cuMemcpyHtoA" => snapshot::log_write("upload", word(0), word(1), word(3)),
+        "cuMemcpyHtoA" => snapshot::log_write("upload", word(0), Some(word(1)), word(3)),
         "cuMemcpy3D" => read::<Copy3d>(word(0)).log_write(),
         "cuMemcpy2D" | "cuMemcpy2DUnaligned" => {
             let ([from, to], [width, height]) =
@@ -155,17 +157,18 @@ pub unsafe fn track(name: &str, parameters: usize) {
 
 unsafe fn log_write(direction: &str, at: usize, bytes: usize) {
     let (id, offset) = find(at).map_or((at, 0), |(memory, offset)| (memory.id, offset));
-    snapshot::log_write(direction, id, offset, bytes);
+    snapshot::log_write(direction, id, Some(offset), bytes);
 }
 
 impl Copy3d {
     pub unsafe fn log_write(&self) {
         let direction = if self.from.kind == HOST { "upload" } else { "copy" };
-        match self.to.kind {
-            HOST => {}
-            ARRAY => snapshot::log_write(direction, self.to.array, 0, self.extent.iter().product()),
-            _ => log_write(direction, self.to.device, self.extent.iter().product()),
-        }
+        let id = match self.to.kind {
+            HOST => return,
+            ARRAY => self.to.array,
+            _ => find(self.to.device).map_or(0, |(memory, _)| memory.id),
+        };
+        snapshot::log_write(direction, id, None, self.extent.iter().product());
     }
 
     /// The address on the device that it writes. An error if it writes an array.
@@ -195,16 +198,24 @@ unsafe fn image(resource: Resource, texture: Option<[u32; 5]>) -> Option<Memory>
     }
     let (_, scalar, bytes) =
         FORMATS.iter().find(|it| it.0 == array.format && array.flags & LAYERED_OR_CUBE == 0)?;
-    let sampling = texture.map(|[mode, _, _, filter, flags]| {
-        let is_normalized = flags & NORMALIZED_COORDINATES != 0;
-        // Without normalized coordinates, CUDA clamps where it is told to wrap or to mirror.
-        let mode = ADDRESS_MODES.get(mode as usize).filter(|it| is_normalized || **it == "Border");
-        snapshot::sampling(mode.unwrap_or(&"Clamp"), filter == 1, is_normalized)
-    });
+    let sizes = Vec::from_iter(array.extent.into_iter().take_while(|it| *it > 0));
+    let sampling = match texture {
+        Some([x, y, z, filter, flags]) => {
+            let is_normalized = flags & NORMALIZED_COORDINATES != 0;
+            // Without normalized coordinates, CUDA clamps where it is told to wrap or to mirror.
+            let modes = [x, y, z].map(|it| {
+                ADDRESS_MODES.get(it as usize).filter(|it| is_normalized || **it == "Border")
+            });
+            let modes = modes.map(|mode| *mode.unwrap_or(&"Clamp"));
+            let is_plain =
+                flags & SRGB == 0 && modes[..sizes.len()].iter().all(|it| *it == modes[0]);
+            Some(is_plain.then(|| snapshot::sampling(modes[0], filter == 1, is_normalized))?)
+        }
+        None => None,
+    };
     let is_normalized = !scalar.starts_with('f')
         && *bytes < 4
         && texture.is_some_and(|it| it[4] & READ_AS_INTEGER == 0);
-    let sizes = Vec::from_iter(array.extent.into_iter().take_while(|it| *it > 0));
     let form = snapshot::image_form(scalar, array.lanes as usize, &sizes, is_normalized, sampling);
     let size = sizes.iter().product::<usize>() * bytes * array.lanes as usize;
     let source = if kind == ARRAY_RESOURCE { 0 } else { pitch };
@@ -221,7 +232,21 @@ unsafe fn image(resource: Resource, texture: Option<[u32; 5]>) -> Option<Memory>
 /// A pointer to an allocation's end belongs to it too.
 fn in_allocations(all: &BTreeMap<usize, Memory>, at: usize) -> Option<(Memory, usize)> {
     let (_, memory) = all.range(..=at).next_back().filter(|(id, it)| at <= **id + it.size)?;
-    Some((memory.clone(), at - memory.id))
+    let mut whole = memory.clone();
+    if whole.source == MAPPED {
+        // Parts that touch are one buffer to a kernel.
+        let is_part = |it: &&Memory| it.source == MAPPED;
+        while let Some(it) = all.range(..whole.id).next_back().map(|it| it.1).filter(is_part)
+            && it.id + it.size == whole.id
+        {
+            (whole.id, whole.size) = (it.id, it.size + whole.size);
+        }
+        while let Some(it) = all.get(&(whole.id + whole.size)).filter(is_part) {
+            whole.size += it.size;
+        }
+    }
+    let offset = at - whole.id;
+    Some((whole, offset))
 }
 
 /// The memory at an address, and the offset there.
@@ -260,23 +285,9 @@ impl Copier {
         super::activity::leave_out(this.stream).map(|()| this)
     }
 
-    pub unsafe fn wait_for(&self, stream: usize) -> Result<(), String> {
-        let query =
-            DRIVER.and_then(|it| it.function(c"cuStreamQuery")).ok_or("there is no driver")?;
-        let began = Instant::now();
-        loop {
-            match invoke(query, &[stream]) as u32 {
-                0 => return Ok(()),
-                NOT_READY if began.elapsed() < LONGEST_WAIT => std::thread::yield_now(),
-                NOT_READY => return Err(format!("its stream did not end in {LONGEST_WAIT:?}")),
-                status => return Err(format!("its stream failed with CUDA's error {status}")),
-            }
-        }
-    }
-
     pub unsafe fn write(&self, at: usize, bytes: &[u8]) -> Result<(), String> {
         driver(c"cuMemcpyAsync", &[at, address(bytes), bytes.len(), self.stream])?;
-        self.wait_for(self.stream)
+        streams::wait_for(self.stream)
     }
 }
 
@@ -312,7 +323,7 @@ impl Device for Copier {
                     driver(c"cuMemcpy3DAsync_v2", &[address(&copy), self.stream])?;
                 }
             }
-            self.wait_for(self.stream).map(|()| bytes)
+            streams::wait_for(self.stream).map(|()| bytes)
         }
     }
 

@@ -7,6 +7,7 @@ mod graphs;
 mod launches;
 mod memory;
 mod modules;
+mod streams;
 
 use std::ffi::CStr;
 use std::os::unix::ffi::OsStringExt;

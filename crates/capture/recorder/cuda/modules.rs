@@ -58,12 +58,7 @@ pub fn forget(module: usize) {
 /// A module that was loaded lazily is the latest one with this kernel that has no handle yet.
 pub fn cubin(module: usize, kernel: &str) -> Option<Arc<Cubin>> {
     let Modules { loaded, claimed } = &mut *lock(&MODULES);
-    let has_kernel = |index: &usize| {
-        loaded[*index]
-            .symbols
-            .iter()
-            .any(|(name, kind)| *kind == FUNCTION && name.as_bytes() == kernel.as_bytes())
-    };
+    let has_kernel = |index: &usize| loaded[*index].has_function(kernel);
     let is_free = |index: &usize| !claimed.values().any(|it| it == index);
     let latest = || (0..loaded.len()).filter(has_kernel).max_by_key(is_free);
     let index = claimed.get(&module).copied().filter(has_kernel).or_else(latest)?;
@@ -72,6 +67,12 @@ pub fn cubin(module: usize, kernel: &str) -> Option<Arc<Cubin>> {
 }
 
 impl Cubin {
+    pub fn has_function(&self, wanted: &str) -> bool {
+        self.symbols
+            .iter()
+            .any(|(name, kind)| *kind == FUNCTION && name.as_bytes() == wanted.as_bytes())
+    }
+
     /// Its `__constant__` and `__device__` variables.
     pub unsafe fn variables(&self, module: usize) -> Vec<Memory> {
         let variable = |(name, _): &(CString, u8)| {

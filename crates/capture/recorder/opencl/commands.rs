@@ -92,7 +92,7 @@ unsafe fn create_memory(call: &mut Call) {
         memory::add_object(made);
         let (direction, size) = (if has_data { "upload" } else { "new" }, memory::size(made));
         if call.name != "clCreateSubBuffer" {
-            snapshot::log_write(direction, made, 0, size);
+            snapshot::log_write(direction, made, Some(0), size);
         }
     }
 }
@@ -134,7 +134,8 @@ unsafe fn transfer(call: &mut Call) {
     if let Some((object, offset)) = target.filter(|_| SETTINGS.takes_snapshots && call.succeeds())
         && let Some((whole, start)) = memory::find(object)
     {
-        snapshot::log_write(direction, whole.id, start + offset, bytes);
+        let has_gaps = call.name.ends_with("Rect") || whole.extent.is_some();
+        snapshot::log_write(direction, whole.id, (!has_gaps).then_some(start + offset), bytes);
     }
 }
 

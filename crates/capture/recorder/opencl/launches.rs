@@ -1,5 +1,6 @@
 //! Snapshots of OpenCL's launches.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
@@ -38,6 +39,10 @@ static OPEN_USER_EVENTS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 /// The source and the options of each linked program's parts.
 static LINKED: Mutex<BTreeMap<usize, (Vec<u8>, String)>> = Mutex::new(BTreeMap::new());
 
+thread_local! {
+    static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
 pub fn hook(name: &str) -> Option<Hook> {
     Some(match name {
         "clSetKernelArg" | "clSetKernelArgSVMPointer" => set_argument,
@@ -47,6 +52,7 @@ pub fn hook(name: &str) -> Option<Hook> {
         }
         "clCreateUserEvent" => |call| _ = lock(&OPEN_USER_EVENTS).insert(unsafe { call.run() }),
         "clSetUserEventStatus" => |call| _ = lock(&OPEN_USER_EVENTS).remove(&call.args[0]),
+        "clSetEventCallback" => set_callback,
         "clReleaseMemObject" => release_memory,
         "clLinkProgram" => link,
         _ => return None,
@@ -62,6 +68,19 @@ unsafe fn set_argument(call: &mut Call) {
         _ => Argument::Bytes(items(value, size).into()),
     };
     lock(&ARGUMENTS).insert((kernel, index as u32), argument);
+}
+
+/// A callback may launch a kernel, but it may not wait.
+unsafe fn set_callback(call: &mut Call) {
+    unsafe extern "C" fn run(event: usize, status: usize, own: *mut [usize; 2]) {
+        let ([callback, data], was_inside) = (*Box::from_raw(own), IS_IN_CALLBACK.replace(true));
+        invoke(callback, &[event, status, data]);
+        IS_IN_CALLBACK.set(was_inside);
+    }
+    if let [_, _, callback @ (1..), data, ..] = call.args {
+        call.args[2] = run as *const () as usize;
+        call.args[3] = Box::into_raw(Box::new([callback, data])) as usize;
+    }
 }
 
 unsafe fn clone_kernel(call: &mut Call) {
@@ -147,6 +166,10 @@ pub struct Begun {
 /// `event` is the index of the call's argument for its event. The two before it are the wait list.
 pub unsafe fn before(call: &Call, kernel: &str, event: usize) -> Option<Begun> {
     let snapshot = Snapshot::begin("opencl", kernel)?;
+    if IS_IN_CALLBACK.get() {
+        snapshot.miss("it is launched from an event's callback");
+        return None;
+    }
     let mut begun = Begun { snapshot, queue: Queue(call.args[0]), _turn: snapshot::take_turn() };
     let waits_for = items(call.args[event - 1], call.args[event - 2] as u32 as usize);
     let read = begun.read_launch(call, waits_for);
@@ -169,7 +192,7 @@ impl Begun {
             "clEnqueueTask" => Shape { global: vec![1], local: vec![1], ..Shape::default() },
             _ => Shape {
                 global: sizes(global),
-                local: sizes(local),
+                local: Some(sizes(local)).filter(|it| !it.contains(&0)).unwrap_or_default(),
                 offset: sizes(offset),
                 ..Shape::default()
             },

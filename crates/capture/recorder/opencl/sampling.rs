@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 
+use crate::protocol::SHORT_LAUNCH;
+use crate::settings::SETTINGS;
+
 const ALWAYS_TIMED: u64 = 64;
 const ONE_IN: u64 = 32;
-/// In nanoseconds.
-const SHORT: u64 = 150_000;
 
 /// A kernel's name, and the bits in its number of work-items.
 pub type Kind = (String, u32);
@@ -30,8 +31,11 @@ impl Sampler {
         let (history, mut hasher) = (self.0.entry(kind.clone()).or_default(), DefaultHasher::new());
         history.launches += 1;
         hasher.write_u64(history.launches);
-        history.launches <= ALWAYS_TIMED
-            || history.latest_length.is_none_or(|length| length > SHORT)
+        hasher.write_u32(std::process::id());
+        !SETTINGS.samples
+            || SETTINGS.uneven_kernels.contains(&kind.0)
+            || history.launches <= ALWAYS_TIMED
+            || history.latest_length.is_none_or(|length| length > SHORT_LAUNCH)
             || hasher.finish().is_multiple_of(ONE_IN)
     }
 

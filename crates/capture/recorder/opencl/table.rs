@@ -4,13 +4,14 @@ use crate::system::{invoke, out, read};
 
 /// The functions that may be recorded, with their places in the table.
 const RECORDED: &str = "2 clGetDeviceIDs 4 clCreateContext 5 clCreateContextFromType 7 clReleaseContext \
-    9 clCreateCommandQueue 11 clReleaseCommandQueue 14 clCreateBuffer 15 clCreateImage2D 16 clCreateImage3D \
+    9 clCreateCommandQueue 11 clReleaseCommandQueue 12 clGetCommandQueueInfo \
+    14 clCreateBuffer 15 clCreateImage2D 16 clCreateImage3D \
     18 clReleaseMemObject 22 clCreateSampler 26 clCreateProgramWithSource 27 clCreateProgramWithBinary \
     30 clBuildProgram 32 clGetProgramInfo 34 clCreateKernel 35 clCreateKernelsInProgram 38 clSetKernelArg 41 clWaitForEvents \
     46 clFlush 47 clFinish 48 clEnqueueReadBuffer 49 clEnqueueWriteBuffer 50 clEnqueueCopyBuffer \
     51 clEnqueueReadImage 52 clEnqueueWriteImage 53 clEnqueueCopyImage 54 clEnqueueCopyImageToBuffer \
     55 clEnqueueCopyBufferToImage 56 clEnqueueMapBuffer 57 clEnqueueMapImage 58 clEnqueueUnmapMemObject \
-    59 clEnqueueNDRangeKernel 60 clEnqueueTask 82 clCreateSubBuffer 84 clCreateUserEvent \
+    59 clEnqueueNDRangeKernel 60 clEnqueueTask 81 clSetEventCallback 82 clCreateSubBuffer 84 clCreateUserEvent \
     85 clSetUserEventStatus 86 clEnqueueReadBufferRect 87 clEnqueueWriteBufferRect \
     88 clEnqueueCopyBufferRect 96 clCreateImage 98 clCompileProgram 99 clLinkProgram 102 clEnqueueFillBuffer \
     103 clEnqueueFillImage 104 clEnqueueMigrateMemObjects 123 clCreateCommandQueueWithProperties \

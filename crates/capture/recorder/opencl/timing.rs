@@ -1,6 +1,6 @@
 //! When each command ran on the device, from its event.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, Once};
 
 use super::sampling::{Kind, Sampler};
@@ -38,20 +38,42 @@ struct Commands {
     latest_end: u64,
 }
 
+/// By queue.
+static ASKED_PROPERTIES: Mutex<BTreeMap<usize, u64>> = Mutex::new(BTreeMap::new());
 static COMMANDS: Mutex<Commands> =
     Mutex::new(Commands { pending: VecDeque::new(), sampler: Sampler::new(), latest_end: 0 });
 
 pub fn hook(name: &str) -> Option<Hook> {
     Some(match name {
-        "clCreateCommandQueue" => |call| call.args[2] |= PROFILING as usize,
+        "clCreateCommandQueue" => create_plain_queue,
+        "clGetCommandQueueInfo" => hide_profiling,
         "clCreateCommandQueueWithProperties" => create_queue,
         "clFinish" | "clWaitForEvents" | "clReleaseCommandQueue" => wait,
         _ => return None,
     })
 }
 
+unsafe fn create_plain_queue(call: &mut Call) {
+    let asked = call.args[2] as u64;
+    call.args[2] |= PROFILING as usize;
+    note_queue(call.run(), asked);
+}
+
+fn note_queue(queue: usize, asked: u64) {
+    lock(&ASKED_PROPERTIES).insert(queue, asked);
+}
+
+/// A program may take another path if its queue has profiling.
+unsafe fn hide_profiling(call: &mut Call) {
+    let [queue, what, _, value, ..] = call.args;
+    let is_added = lock(&ASKED_PROPERTIES).get(&queue).is_some_and(|asked| asked & PROFILING == 0);
+    if is_added && what as u32 == QUEUE_PROPERTIES as u32 && value != 0 && call.succeeds() {
+        (value as *mut u64).write_unaligned(read::<u64>(value) & !PROFILING);
+    }
+}
+
 unsafe fn create_queue(call: &mut Call) {
-    let (mut at, mut properties) = (call.args[2], vec![QUEUE_PROPERTIES, PROFILING]);
+    let (mut at, mut properties) = (call.args[2], vec![QUEUE_PROPERTIES, 0]);
     while at != 0 && read::<u64>(at) != 0 {
         match read::<[u64; 2]>(at) {
             [QUEUE_PROPERTIES, flags] => properties[1] |= flags,
@@ -59,9 +81,11 @@ unsafe fn create_queue(call: &mut Call) {
         }
         at += size_of::<[u64; 2]>();
     }
+    let asked = properties[1];
+    properties[1] |= PROFILING;
     properties.push(0);
     call.args[2] = address(&properties[..]);
-    call.run();
+    note_queue(call.run(), asked);
 }
 
 unsafe fn wait(call: &mut Call) {
@@ -100,10 +124,10 @@ pub unsafe fn run(call: &mut Call, event: usize, work: Work) {
     if is_due {
         log_ended(false);
     }
-    AT_EXIT.call_once(|| _ = system::atexit(at_exit));
+    AT_EXIT.call_once(|| system::at_exit(at_exit));
 }
 
-extern "C" fn at_exit() {
+fn at_exit() {
     unrecorded(|| unsafe { log_ended(true) });
 }
 

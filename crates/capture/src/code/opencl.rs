@@ -17,28 +17,33 @@ pub(super) fn code(
     session: &mut Session,
 ) -> Result<KernelCode> {
     let mut code = KernelCode { entry: snapshot.kernel.clone(), ..KernelCode::default() };
-    let build = match (&snapshot.code.source, &snapshot.code.binary) {
-        (Some(source), _) => {
-            let build = from_source(snapshot, &blobs.read(source)?)?;
-            code.signature = Signature::in_source(&build, snapshot).unwrap_or_default();
-            code.source.insert(build).clone()
-        }
-        (None, Some(binary)) => {
-            let (name, bytes) = ("the program's binary".to_owned(), blobs.read(binary)?);
-            let text = binary::ptx_text(&bytes);
-            code.note = Some(
-                "gave OpenCL a binary, so there is no source; turn off its cache of kernels".into(),
-            );
-            code.binary = Some((bytes.clone(), "clbin"));
-            let program = match ptx::Module::read(&text).version() {
-                Some(_) => Program::Ptx { name, text },
-                None => Program::Binary { name, bytes: Arc::new(bytes.into()) },
-            };
-            build_of(Api::OpenCl, program, &code.entry)
-        }
-        (None, None) => return Err(Error::input("OpenCL gave neither its source nor its binary")),
-    };
-    code.signature.complete(snapshot, compile(&build, session).ok());
+    let mut compiled = None;
+    if let Some(source) = &snapshot.code.source {
+        let build = from_source(snapshot, &blobs.read(source)?)?;
+        code.signature = Signature::in_source(&build, snapshot).unwrap_or_default();
+        compiled = compile(&build, session).ok();
+        code.source = Some(build).filter(|_| compiled.is_some() || snapshot.code.binary.is_none());
+    }
+    if let Some(binary) = &snapshot.code.binary {
+        let (name, bytes) = ("the program's binary".to_owned(), blobs.read(binary)?);
+        let note = match snapshot.code.source {
+            Some(_) => {
+                "runs from its binary, since the program compiles its parts apart and links them"
+            }
+            None => "gave OpenCL a binary, so there is no source; turn off its cache of kernels",
+        };
+        (code.note, code.binary) = (Some(note.into()), Some((bytes.clone(), "clbin")));
+        let text = binary::ptx_text(&bytes);
+        let program = match ptx::Module::read(&text).version() {
+            Some(_) => Program::Ptx { name, text },
+            None => Program::Binary { name, bytes: Arc::new(bytes.into()) },
+        };
+        compiled = compiled
+            .or_else(|| compile(&build_of(Api::OpenCl, program, &code.entry), session).ok());
+    } else if code.source.is_none() {
+        return Err(Error::input("OpenCL gave neither its source nor its binary"));
+    }
+    code.signature.complete(snapshot, compiled);
     Ok(code)
 }
 

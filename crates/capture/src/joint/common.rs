@@ -95,7 +95,9 @@ impl Common {
         let is_by_element =
             sides[0].len == sides[1].len && (a_lanes == b_lanes || a_lanes * b_lanes == 3 * 4);
         let is_flat = sides[0].lanes() == sides[1].lanes();
-        let is_second = (b.size(), b_lanes) > (a.size(), a_lanes);
+        // Floats are compared with the narrower one's tolerance, and integers must fit.
+        let width = |it: Scalar| if it.is_float() { usize::MAX - it.size() } else { it.size() };
+        let is_second = (width(b), b_lanes) > (width(a), a_lanes);
         let (host, mapping) =
             (sides[usize::from(is_second)].clone(), Mapping::between(sides[0].len, sides[1].len));
         (a.is_float() == b.is_float() && (is_by_element || is_flat)).then(|| Self {

@@ -12,6 +12,7 @@ use kparity_core::stats::median;
 
 /// Errors up to this are taken for rounding.
 pub const ROUNDING: f64 = 1e-4;
+pub const LAST_BITS: f64 = 1e-6;
 const SAMPLED_LANES: usize = 4096;
 /// Near zero, an error is measured against this share of a usual value.
 const FLOOR: f64 = 0.1;
@@ -27,7 +28,8 @@ pub enum Moment {
 pub struct Difference {
     /// Relative. Integers that differ have 1.
     pub error: f64,
-    pub element: usize,
+    /// `None` for a total.
+    pub element: Option<usize>,
     pub values: [Number; 2],
     /// Where each side has the lane.
     pub bytes: [Range<usize>; 2],
@@ -40,6 +42,14 @@ pub struct Comparer<'a> {
     /// The scalar of a side whose lanes follow one another as the host's do.
     dense: [Option<Scalar>; 2],
     moment: Moment,
+}
+
+impl Difference {
+    pub fn of_totals(totals: [f64; 2]) -> Option<Self> {
+        let values = totals.map(Number::Float);
+        Some(Self { error: error(values, 0.0), element: None, values, bytes: [0..0, 0..0] })
+            .filter(|it| it.error > 0.0)
+    }
 }
 
 impl<'a> Comparer<'a> {
@@ -116,7 +126,7 @@ impl<'a> Comparer<'a> {
             .filter(|it| it.0 > 0.0)
             .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
         let bytes = |side| self.locate(side, lane).map(|(at, scalar)| at..at + scalar.size());
-        let element = lane / self.common.host.element.lane_count();
+        let element = Some(lane / self.common.host.element.lane_count());
         Some(Difference {
             error,
             element,

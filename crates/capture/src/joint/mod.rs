@@ -7,7 +7,7 @@ pub mod values;
 use std::collections::BTreeSet;
 
 use self::common::Common;
-use self::difference::{Comparer, Difference, Moment, ROUNDING};
+use self::difference::{Comparer, Difference, LAST_BITS, Moment, ROUNDING};
 use crate::launch::{Operand, OperandKind, TypedLaunch};
 use crate::twins::names;
 use kparity_core::data::Element;
@@ -90,10 +90,33 @@ impl<'a> Joint<'a> {
         self.shared.iter().filter(|it| self.is_output(it))
     }
 
-    /// Partial sums are left to the pair's run.
     pub fn difference(&self, shared: &Shared, moment: Moment) -> Option<Difference> {
-        let comparer = || Comparer::new(self.operands(shared.operands), &shared.common, moment);
-        (!shared.is_sum).then(comparer)?.largest()
+        let both = self.operands(shared.operands);
+        match moment {
+            Moment::Before if shared.is_sum => None,
+            Moment::After if shared.is_sum => {
+                Difference::of_totals(both.map(|it| sum_max_and_min(it)[0]))
+            }
+            _ => Comparer::new(both, &shared.common, moment).largest(),
+        }
+    }
+
+    /// Whether the programs themselves got the same outputs, but for the last bits.
+    pub fn has_equal_outputs(&self) -> bool {
+        self.outputs()
+            .all(|it| self.difference(it, Moment::After).is_none_or(|it| it.error < LAST_BITS))
+    }
+
+    /// The outputs start with the second side's contents, for a kernel that works in place only there.
+    pub fn starting_as_second(&self) -> Self {
+        let mut this = self.clone();
+        for shared in self.outputs() {
+            let [a, b] = self.operands(shared.operands);
+            if a.layout() == b.layout() && a.before.len() == b.before.len() {
+                this.launches[0].operands[shared.operands[0]].before = b.before.clone();
+            }
+        }
+        this
     }
 
     /// If the programs' outputs agree, an input that differs holds the same in another form. Each side
@@ -102,7 +125,7 @@ impl<'a> Joint<'a> {
         let differs = |this: &Self, it: &Shared, moment| {
             this.difference(it, moment).is_some_and(|it| it.error > ROUNDING)
         };
-        if self.outputs().all(|it| !it.is_sum && !differs(self, it, Moment::After)) {
+        if self.outputs().all(|it| !differs(self, it, Moment::After)) {
             self.keep(|this, it| this.is_output(it) || !differs(this, it, Moment::Before));
         }
     }
@@ -174,9 +197,10 @@ impl<'a> Joint<'a> {
                 }
                 false => size > 0.9 && (name == 1.0 || before > ALIKE),
             };
-            is_plausible.then(|| {
-                4.0 * after + 3.0 * before + 2.0 * (name + f64::from(is_same_role)) + size + order
-            })?
+            // Otherwise two outputs that one side mixes up would be matched crosswise, and agree.
+            let is_namesake = is_same_role && name == 1.0 && a.has_own_name() && size > 0.9;
+            let evidence = 4.0 * after + 3.0 * before + 2.0 * (name + f64::from(is_same_role));
+            is_plausible.then(|| evidence + size + order + 8.0 * f64::from(is_namesake))?
         };
         Some((score, Shared { operands: at, common, is_sum: false }))
     }
@@ -201,25 +225,26 @@ impl<'a> Joint<'a> {
     fn with_partial_results(&self, shared: Shared) -> Option<Shared> {
         let both = self.operands(shared.operands);
         let groups = self.launches.each_ref().map(|it| it.snapshot.groups().unwrap_or(0));
+        let written = both.map(|it| it.changed_elements().count());
         let is_one_for_each = |side: usize| {
-            (groups[side] / 2 + 1..=groups[side]).contains(&both[side].changed_elements().count())
+            matches!(both[side].element, Element::Vector { lanes: 1, .. })
+                && (groups[side] / 2 + 1..=groups[side]).contains(&written[side])
         };
-        let is_scalar = |it: &Operand| matches!(it.element, Element::Vector { lanes: 1, .. });
-        if groups[0] == groups[1]
-            || !(0..2).all(|side| is_scalar(both[side]) && is_one_for_each(side))
-        {
+        if groups[0] == groups[1] || written[0] == written[1] || !(0..2).all(is_one_for_each) {
             return Some(shared);
         }
-        let [a, b] = both.map(|it| {
-            let scalar = it.element.members()[0].0;
-            let values = it
-                .changed_elements()
-                .map(|at| scalar.read(&it.after[at * scalar.size()..]).as_f64());
-            values.fold([0.0, f64::MIN, f64::MAX], |[sum, max, min], it| {
-                [sum + it, max.max(it), min.min(it)]
-            })
-        });
+        let [a, b] = both.map(sum_max_and_min);
         let is_close = |at: usize| (a[at] - b[at]).abs() <= ROUNDING * a[at].abs();
         (is_close(0) || !(is_close(1) || is_close(2))).then_some(Shared { is_sum: true, ..shared })
     }
+}
+
+/// Of the scalars that a launch has changed.
+fn sum_max_and_min(operand: &Operand) -> [f64; 3] {
+    let scalar = operand.element.members()[0].0;
+    let values = operand
+        .changed_elements()
+        .map(|at| scalar.read(&operand.after[at * scalar.size()..]).as_f64());
+    values
+        .fold([0.0, f64::MIN, f64::MAX], |[sum, max, min], it| [sum + it, max.max(it), min.min(it)])
 }

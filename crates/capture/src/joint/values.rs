@@ -22,6 +22,16 @@ pub struct Setting {
     place: Option<usize>,
 }
 
+impl Setting {
+    /// Its value, with no more precision than `other` has.
+    fn as_in(&self, other: &Self) -> String {
+        let (mut bytes, scalar) =
+            ([0; 8], if other.scalar.is_float() { other.scalar } else { self.scalar });
+        scalar.write(self.value, &mut bytes);
+        scalar.read(&bytes).to_string()
+    }
+}
+
 impl<'a> Joint<'a> {
     pub fn unequal_settings(&self) -> Vec<[Setting; 2]> {
         let (own, theirs) = (self.settings(0), self.settings(1));
@@ -36,7 +46,7 @@ impl<'a> Joint<'a> {
             })
         };
         let both = own.iter().filter_map(|it| Some([it.clone(), twin(it)?.clone()]));
-        both.filter(|[a, b]| a.value.to_string() != b.value.to_string()).collect()
+        both.filter(|[a, b]| a.as_in(b) != b.as_in(a)).collect()
     }
 
     /// The second side gets the first side's value.

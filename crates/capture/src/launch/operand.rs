@@ -127,6 +127,12 @@ impl Operand {
         *self.before != *self.after
     }
 
+    /// Whether its name is from the source.
+    pub fn has_own_name(&self) -> bool {
+        let is_numbered = self.name.strip_prefix("arg").is_some_and(|it| it.parse::<u16>().is_ok());
+        !is_numbered && !self.name.ends_with("_target")
+    }
+
     pub fn is_image(&self) -> bool {
         matches!(self.kind, OperandKind::Image { .. })
     }

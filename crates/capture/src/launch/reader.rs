@@ -52,7 +52,14 @@ impl<'a, 'b> Reader<'a, 'b> {
             let name = typed.name.clone().unwrap_or(format!("arg{}", at + 1));
             let operand = match given {
                 RecordedParameter::Sampler(sampling) => {
-                    self.give_images(*last_sampler.insert(*sampling));
+                    if !self.give_images(*sampling)
+                        && last_sampler.is_some_and(|it| it != *sampling)
+                    {
+                        self.launch.left_out.push(format!(
+                            "`{name}` is a second sampler for one image, which a pair cannot give"
+                        ));
+                    }
+                    last_sampler = Some(*sampling);
                     continue;
                 }
                 RecordedParameter::Size(size) => self.without_value(&name, *size, typed),
@@ -64,7 +71,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             own.is_written |= written.contains(&at) && own.kind == OperandKind::Global;
             self.launch.parameters.push(operand);
         }
-        last_sampler.into_iter().for_each(|sampling| self.give_images(sampling));
+        last_sampler.into_iter().for_each(|sampling| _ = self.give_images(sampling));
         (0..snapshot.memories.len()).try_for_each(|memory| self.variable(memory))?;
         if snapshot.has_offset() && code.source.is_none() {
             return Err(Error::input("it has a global offset, which a pair needs the source for"));
@@ -77,12 +84,15 @@ impl<'a, 'b> Reader<'a, 'b> {
         self.launch.operands.len() - 1
     }
 
-    fn give_images(&mut self, given: Sampling) {
+    /// Whether there was an image that had no sampling yet.
+    fn give_images(&mut self, given: Sampling) -> bool {
+        let mut has_given = false;
         for operand in &mut self.launch.operands {
-            if let OperandKind::Image { sampling, .. } = &mut operand.kind {
-                sampling.get_or_insert(given);
+            if let OperandKind::Image { sampling: sampling @ None, .. } = &mut operand.kind {
+                (*sampling, has_given) = (Some(given), true);
             }
         }
+        has_given
     }
 
     fn without_value(&mut self, name: &str, size: usize, typed: &TypedParameter) -> usize {
@@ -318,7 +328,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             return Ok(());
         }
         let Some(first) = code.signature.constants.get(symbol) else {
-            if own.has_changed() || is_used == Some(true) {
+            if own.has_changed() || !(name.starts_with('$') || name.starts_with("__")) {
                 self.launch.left_out.push(format!(
                     "`{name}` is a __device__ variable, which a pair neither sets nor compares"
                 ));

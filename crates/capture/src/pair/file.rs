@@ -49,14 +49,10 @@ impl<'a> FileWriter<'a> {
 
     fn add(&mut self, operands: [Option<usize>; 2]) {
         let takers = self.takers(operands);
-        let is_made_up = |name: &str| {
-            name.ends_with("_target")
-                || name.strip_prefix("arg").is_some_and(|it| it.parse::<u16>().is_ok())
-        };
-        let is_named = |name: &&String| !is_made_up(name);
         let (key, first) = takers[0];
-        let own =
-            file_name(takers.iter().map(|it| &it.1.name).find(is_named).unwrap_or(&first.name));
+        let own = file_name(
+            &takers.iter().map(|it| it.1).find(|it| it.has_own_name()).unwrap_or(first).name,
+        );
         let of_side = (takers.len() == 1).then(|| format!("{own}_{key}"));
         let mut names =
             [own.clone()].into_iter().chain(of_side).chain((2..).map(|it| format!("{own}_{it}")));

@@ -5,24 +5,27 @@ mod fields;
 mod file;
 mod notes;
 mod replay;
+mod settle;
 pub mod toml_text;
 
 use std::path::Path;
 
 use self::file::{FileWriter, side_keys};
 pub use self::replay::Replay;
-use self::replay::{Trials, unordered_where_failed};
+use self::replay::Trials;
 use self::toml_text::{Keys, text};
 use crate::code::{CodeFinder, staging};
 use crate::folder::Store;
 use crate::joint::Joint;
+use crate::joint::difference::{Moment, ROUNDING};
 use crate::joint::values::Setting;
 use crate::launch::{Allocations, TypedLaunch, offsets};
+use crate::record::Interrupts;
 use crate::recording::{Blobs, Recording};
 use kparity_core::error::{Error, Result};
 use kparity_engine::session::Session;
 use kparity_model::pair::{self, Api, Overrides, PairFile};
-use kparity_model::results::{PairResult, Verdict, Weakness};
+use kparity_model::results::{PairResult, Verdict};
 use kparity_report::report::escape;
 
 /// The pair format's limit.
@@ -35,7 +38,7 @@ pub struct PairMaker<'a> {
     pub blobs: &'a Blobs,
     pub finder: CodeFinder<'a>,
     pub session: Session,
-    pub may_run: bool,
+    pub interrupts: &'a Interrupts,
     pub store: Store,
 }
 
@@ -52,8 +55,19 @@ pub struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub fn agreement(&self) -> Verdict {
-        self.result.as_ref().map_or(Verdict::Skipped, agreement)
+        match self.result.as_ref().map_or(Verdict::Skipped, agreement) {
+            Verdict::Pass if !self.is_faithful() => Verdict::Inconclusive,
+            verdict => verdict,
+        }
     }
+
+    pub fn is_faithful(&self) -> bool {
+        is_faithful(&self.replays)
+    }
+}
+
+fn is_faithful(replays: &[Replay; 2]) -> bool {
+    !replays.iter().any(|it| matches!(it, Replay::Differs(_)))
 }
 
 fn agreement(result: &PairResult) -> Verdict {
@@ -99,12 +113,10 @@ impl<'a> PairMaker<'a> {
         let code = [stage(0)?, stage(1)?];
         let scratch = tempfile::tempdir_in(&self.blobs.0)
             .map_err(|cause| Error::io("write in", &self.blobs.0, cause))?;
-        let session = self.may_run.then_some(&mut self.session);
+        let session = (!self.interrupts.has_come()).then_some(&mut self.session);
         let mut trials =
             Trials { session, folder: &self.store.root, scratch: Store::new(scratch.path()) };
         let mut replayed = Vec::new();
-        let is_faithful =
-            |replays: &[Replay; 2]| !replays.iter().any(|it| matches!(it, Replay::Differs(_)));
         for reading in &mut readings {
             replayed.push([0, 1].map(|side| trials.replay(&mut reading[side], &code[side])));
             if replayed.last().is_some_and(is_faithful) {
@@ -133,6 +145,7 @@ impl<'a> PairMaker<'a> {
             guilty_setting: None,
         };
         if attempt.agreement() == Verdict::Fail {
+            refuse_other_work(&attempt.joint, self.recordings)?;
             let mends = |setting: &[Setting; 2]| {
                 let tried =
                     trials.run(&attempt.joint.with_equal(setting), attempt.code.each_ref(), false);
@@ -179,7 +192,8 @@ impl<'a> PairMaker<'a> {
             String::from_iter(notes.iter().map(|note| format!("# {}.\n", escape::line(note))));
         let tables = FileWriter::new(&attempt.joint).text(
             attempt.code.each_ref(),
-            false,
+            // Then the pair cannot pass while it gives something else than the program got.
+            matches!(attempt.replays[0], Replay::Differs(_)),
             &format!("data/{name}"),
             &mut self.store,
         )?;
@@ -198,41 +212,28 @@ impl<'a> PairMaker<'a> {
     }
 }
 
-impl Trials<'_> {
-    /// Runs the pair with the outputs' recorded contents. Those make a kernel look as if it updated them
-    /// in place, which has stricter rules. So if that does not pass, outputs that are never read start blank.
-    fn settle(&mut self, joint: &mut Joint, code: &[Keys; 2]) -> Result<PairResult> {
-        let mut result = self.run(joint, code.each_ref(), false)?.result;
-        let has_change = joint.outputs().any(|it| joint.operands(it.operands)[0].has_changed());
-        if agreement(&result) != Verdict::Pass || !has_change {
-            let mut blank = joint.clone();
-            blank
-                .launches
-                .iter_mut()
-                .zip(code)
-                .for_each(|(launch, code)| self.blank_outputs(launch, code));
-            let tried = self.run(&blank, code.each_ref(), false)?.result;
-            if agreement(&tried) == Verdict::Pass || is_trivial(&tried) {
-                (*joint, result) = (blank, tried);
-            }
-        }
-        // One side's order may be the same in each replay, and still not be the other's.
-        let may_reorder = joint.launches.iter().any(|it| it.code.signature.uses_result_of_atomic);
-        if may_reorder && agreement(&result) == Verdict::Fail {
-            let sorted = unordered_where_failed(joint, &result);
-            let tried = self.run(&sorted, code.each_ref(), false)?.result;
-            if agreement(&tried) == Verdict::Pass {
-                (*joint, result) = (sorted, tried);
-            }
-        }
-        if is_trivial(&result) {
-            joint.launches[0].operands.iter_mut().for_each(|it| it.is_trivial = it.is_written);
-            result = self.run(joint, code.each_ref(), false)?.result;
-        }
-        Ok(result)
+/// A pair that fails shows nothing if its launches are not meant to do the same. Only this
+/// error of an attempt is of the kind `Usage`.
+fn refuse_other_work(joint: &Joint, recordings: &[Recording; 2]) -> Result<()> {
+    let snapshots = joint.launches.each_ref().map(|it| it.snapshot);
+    let [a, b] = [0, 1].map(|side| {
+        let kernel = recordings[side].kernels.iter().find(|it| it.symbol == snapshots[side].kernel);
+        [kernel.map_or(0, |it| it.launches), snapshots[side].work_items() as u64]
+    });
+    let is_near = |a: u64, b: u64| a.abs_diff(b) <= a.max(b) / 10;
+    let has_other_start = joint
+        .outputs()
+        .any(|it| joint.difference(it, Moment::Before).is_some_and(|it| it.error > ROUNDING));
+    if !is_near(a[0], b[0]) && is_near(a[0].saturating_mul(a[1]), b[0].saturating_mul(b[1])) {
+        let [a, b] = [a, b].map(|[launches, items]| format!("{launches} x {items}"));
+        Err(Error::usage(format!(
+            "the programs divide the work-items among their launches differently: {a} against {b}"
+        )))
+    } else if has_other_start && joint.has_equal_outputs() {
+        Err(Error::usage(
+            "the kernels reach equal outputs from different inputs, so they do different parts of the work",
+        ))
+    } else {
+        Ok(())
     }
-}
-
-fn is_trivial(result: &PairResult) -> bool {
-    result.agreement.outputs.iter().any(|it| matches!(it.weakness, Some(Weakness::Trivial { .. })))
 }

@@ -21,6 +21,12 @@ impl Attempt<'_> {
                 "`{name}` is written in no fixed order, so it is compared after sorting"
             ));
         }
+        for sums in self.joint.outputs().filter(|it| it.is_sum) {
+            let name = &self.joint.operands(sums.operands)[1].name;
+            notes.push(format!(
+                "`{name}` has one value for each group, so only its total is compared"
+            ));
+        }
         notes
     }
 

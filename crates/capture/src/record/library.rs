@@ -14,6 +14,8 @@ use kparity_runtime::toolchain;
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"));
 const FOR_CUDA: &str = "cuda.so";
 const FOR_OPENCL: &str = "opencl.so";
+/// With `LD_AUDIT`, glibc leaves too little static TLS for libraries such as jemalloc.
+const ROOM_FOR_TLS: &str = "glibc.rtld.optional_static_tls=16384";
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
 pub(super) struct RecordingLibrary {
@@ -41,6 +43,8 @@ impl RecordingLibrary {
         let path = |name| self.folder.path().join(name);
         let audit = env::var_os("LD_AUDIT").into_iter().chain([path(FOR_CUDA).into()]);
         command.env("LD_AUDIT", joined(audit)).env("CUDA_INJECTION64_PATH", path(FOR_CUDA));
+        let tunables = env::var_os("GLIBC_TUNABLES").into_iter().chain([ROOM_FOR_TLS.into()]);
+        command.env("GLIBC_TUNABLES", joined(tunables));
         command.envs(self.cupti.iter().map(|cupti| (protocol::CUPTI, cupti)));
         command.env(protocol::DRIVERS, joined(opencl_drivers()));
         command.env(protocol::NAMED_DRIVERS, env::var_os("OCL_ICD_FILENAMES").unwrap_or_default());

@@ -54,6 +54,8 @@ pub enum Direction {
     Fill,
     /// An allocation.
     New,
+    /// An allocation that the host writes directly.
+    Mapped,
 }
 
 /// A write that no kernel made.
@@ -62,7 +64,8 @@ pub struct MemoryWrite {
     pub direction: Direction,
     pub process: u32,
     pub id: u64,
-    pub offset: usize,
+    /// `None` for rows, which may be anywhere in the memory.
+    pub offset: Option<usize>,
     pub bytes: usize,
 }
 
@@ -83,6 +86,8 @@ pub struct Snapshot {
     pub kernel: String,
     /// Among its process's launches of this kernel, from 1.
     pub number: u64,
+    /// All the launches and writes before it are in the log.
+    pub is_followed: bool,
     pub process: u32,
     pub program: PathBuf,
     /// The working folder.

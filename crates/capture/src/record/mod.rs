@@ -6,21 +6,27 @@ mod process;
 #[path = "../../recorder/protocol.rs"]
 mod protocol;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use self::library::RecordingLibrary;
+use self::log::Event;
 pub use self::process::{Ending, Interrupts, ProgramRun};
 use crate::Request;
 use kparity_core::error::{Error, Result, tell};
+use kparity_model::pair::Api;
 use kparity_report::report::escape;
 
 /// A round times each program twice: without the device's times, and with them.
 const MOST_ROUNDS: usize = 3;
 /// No further round starts once the rounds have taken this long.
 const TIME_FOR_ROUNDS: Duration = Duration::from_secs(10);
+
+/// A kernel is uneven if its long launches take this share of its short ones' time.
+const UNEVEN: f64 = 0.05;
 
 /// One program's runs.
 #[derive(Default)]
@@ -38,6 +44,7 @@ struct Recorder<'a> {
     library: RecordingLibrary,
     interrupts: &'a Interrupts,
     count: usize,
+    uneven_kernels: [Vec<String>; 2],
 }
 
 impl Runs {
@@ -54,7 +61,14 @@ pub fn blobs(folder: &Path) -> PathBuf {
 pub fn record(request: &Request, folder: &Path, interrupts: &Interrupts) -> Result<[Runs; 2]> {
     fs::create_dir(blobs(folder)).map_err(|cause| Error::io("create", folder, cause))?;
     let library = RecordingLibrary::unpack()?;
-    let mut recorder = Recorder { request, folder, library, interrupts, count: 0 };
+    let mut recorder = Recorder {
+        request,
+        folder,
+        library,
+        interrupts,
+        count: 0,
+        uneven_kernels: Default::default(),
+    };
     if !request.is_single_pass {
         tell(format!(
             "Each program runs up to {} times: once for snapshots of its buffers, and then for timing. \
@@ -64,8 +78,9 @@ pub fn record(request: &Request, folder: &Path, interrupts: &Interrupts) -> Resu
     }
     let mut both = <[Runs; 2]>::default();
     for (side, runs) in both.iter_mut().enumerate() {
-        let all = [protocol::CALLS, protocol::DEVICE_TIMES, protocol::SNAPSHOTS];
-        runs.snapshots = recorder.run(side, &all, request.is_single_pass)?;
+        let mut what = vec![protocol::CALLS, protocol::DEVICE_TIMES, protocol::SNAPSHOTS];
+        what.extend(request.is_single_pass.then_some(protocol::SAMPLES));
+        runs.snapshots = recorder.run(side, &what, request.is_single_pass)?;
     }
     if !request.is_single_pass {
         recorder.time(&mut both)?;
@@ -76,15 +91,24 @@ pub fn record(request: &Request, folder: &Path, interrupts: &Interrupts) -> Resu
 impl Recorder<'_> {
     /// The programs take turns, so that a drift of the machine slows both.
     fn time(&mut self, both: &mut [Runs; 2]) -> Result<()> {
+        let mut has_launched = [false; 2];
+        for (side, run) in
+            both.iter().enumerate().filter_map(|(side, it)| Some((side, it.snapshots.as_ref()?)))
+        {
+            (has_launched[side], self.uneven_kernels[side]) = survey(run)?;
+        }
+        let is_worth_timing = |side: usize, runs: &Runs| {
+            has_launched[side] && runs.all().all(|run| run.ending != Ending::TimedOut)
+        };
         let began = Instant::now();
         for round in (0..MOST_ROUNDS).take_while(|_| began.elapsed() < TIME_FOR_ROUNDS) {
             for (side, runs) in both.iter_mut().enumerate() {
                 // This run is the least disturbed, so the times that it prints are the truest.
-                if is_worth_timing(runs)? {
+                if is_worth_timing(side, runs) {
                     runs.calls_only.extend(self.run(side, &[protocol::CALLS], round == 0)?);
                 }
-                if is_worth_timing(runs)? {
-                    let what = [protocol::CALLS, protocol::DEVICE_TIMES];
+                if is_worth_timing(side, runs) {
+                    let what = [protocol::CALLS, protocol::DEVICE_TIMES, protocol::SAMPLES];
                     runs.with_device_times.extend(self.run(side, &what, false)?);
                 }
             }
@@ -130,6 +154,7 @@ impl Recorder<'_> {
         command.env(protocol::LOG, &log).env(protocol::WHAT, what.join(","));
         command.env(protocol::BLOBS, blobs(self.folder)).env(protocol::LAUNCHES, chosen.join(","));
         command.env(protocol::LIMIT, self.request.snapshot_limit.to_string());
+        command.env(protocol::UNEVEN, self.uneven_kernels[side].join(","));
         let takes_snapshots = what.contains(&protocol::SNAPSHOTS);
         if takes_snapshots {
             // With their caches, these two give the driver only binaries.
@@ -152,13 +177,17 @@ impl Recorder<'_> {
     }
 }
 
-fn is_worth_timing(runs: &Runs) -> Result<bool> {
-    let has_hung = runs.all().any(|run| run.ending == Ending::TimedOut);
-    let Some(first) = runs.snapshots.as_ref().filter(|_| !has_hung) else { return Ok(false) };
-    if !runs.calls_only.is_empty() {
-        return Ok(true);
-    }
-    let mut has_launched = false;
-    log::read(&first.log, |event| has_launched |= event.kernel().is_some())?;
-    Ok(has_launched)
+/// Whether a run launched anything, and the OpenCL kernels whose rare long launches a sample could miss.
+fn survey(run: &ProgramRun) -> Result<(bool, Vec<String>)> {
+    let (mut has_launched, mut by_kernel) = (false, BTreeMap::<String, [u64; 2]>::new());
+    log::read(&run.log, |event| {
+        has_launched |= event.kernel().is_some();
+        if let Event::Kernel(Api::OpenCl, name, start, end) = event {
+            let length = end.saturating_sub(start);
+            by_kernel.entry(name).or_default()[usize::from(length > protocol::SHORT_LAUNCH)] +=
+                length;
+        }
+    })?;
+    by_kernel.retain(|_, [short, long]| *long as f64 > UNEVEN * *short as f64);
+    Ok((has_launched, by_kernel.into_keys().collect()))
 }

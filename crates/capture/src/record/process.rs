@@ -42,29 +42,23 @@ pub struct ProgramRun {
     pub ending: Ending,
 }
 
-/// While a program runs, Ctrl-C ends the program, and kparity goes on to write what it has.
-pub struct Interrupts {
-    has_come: Arc<AtomicBool>,
-    ends_kparity: Arc<AtomicBool>,
-}
+/// The first Ctrl-C ends the program or the replays, and kparity goes on to write what it has. The second
+/// ends kparity.
+pub struct Interrupts(Arc<AtomicBool>);
 
 impl Interrupts {
     pub fn catch() -> Self {
-        let this = Self { has_come: Arc::default(), ends_kparity: Arc::default() };
+        let has_come = Arc::<AtomicBool>::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            flag::register_conditional_default(signal, this.ends_kparity.clone())
-                .and_then(|_| flag::register(signal, this.has_come.clone()))
+            flag::register_conditional_default(signal, has_come.clone())
+                .and_then(|_| flag::register(signal, has_come.clone()))
                 .expect("these signals can be caught");
         }
-        this
+        Self(has_come)
     }
 
     pub fn has_come(&self) -> bool {
-        self.has_come.load(SeqCst)
-    }
-
-    pub fn end_at_the_next(&self) {
-        self.ends_kparity.store(true, SeqCst);
+        self.0.load(SeqCst)
     }
 }
 

@@ -22,8 +22,8 @@ pub fn page(summary: &Summary, times: &[ProgramTimes; 2]) -> String {
     let body = html! {
         header {
             p.quiet { "kparity capture" }
-            h1 { (summary.headline) }
-            @if let Some(data) = tables::data(summary) { p.gap { (data) } }
+            h1 { (with_code(&summary.headline)) }
+            @if let Some(data) = tables::data(summary) { p.gap { (with_code(&data)) } }
             @for line in tables::programs(summary) { p.quiet { (line) } }
         }
         section #timelines {
@@ -32,6 +32,7 @@ pub fn page(summary: &Summary, times: &[ProgramTimes; 2]) -> String {
                 @for (program, run) in summary.programs.iter().zip(runs) {
                     @if let Some(run) = run { (timeline(&program.name, run, longest)) }
                 }
+                div.timeline { span {} p.axis { @for quarter in 0..=4 { small { (short(longest * f64::from(quarter) / 4.0)) } } } }
                 p.key {
                     @for phase in ROWS.into_iter().chain(has_recording.then_some(Phase::Recording)) {
                         span.(class(phase)) { i {} (phase.name()) }
@@ -52,6 +53,11 @@ pub fn page(summary: &Summary, times: &[ProgramTimes; 2]) -> String {
         }
     };
     framed(&summary.headline, include_str!("page.css"), body)
+}
+
+/// What stands between backticks is a name.
+fn with_code(text: &str) -> Markup {
+    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 fn class(phase: Phase) -> String {

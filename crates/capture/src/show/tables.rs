@@ -28,16 +28,20 @@ pub fn programs(summary: &Summary) -> Vec<String> {
 pub fn data(summary: &Summary) -> Option<String> {
     let DataSummary { launches_compared: count, largest_difference: error, parting } =
         &summary.data;
-    let launches =
-        if *count == 1 { "launch that was".into() } else { format!("{count} launches that were") };
-    match parting {
-        Some(parting) => Some(parting.message.clone()),
-        None if *count == 0 => None,
-        None if *error == 0.0 => Some(format!("The outputs are equal in the {launches} compared.")),
-        None => Some(format!(
-            "The outputs differ by at most {error:.1e}, relatively, in the {launches} compared."
-        )),
-    }
+    let all = summary.programs.iter().map(|it| it.launches).max().unwrap_or(0);
+    let result = match parting {
+        Some(parting) => return Some(parting.message.clone()),
+        None if *count == 0 => return None,
+        None if *error == 0.0 => "are equal".to_owned(),
+        None => format!("differ by at most {error:.1e}, relatively,"),
+    };
+    Some(match all.saturating_sub(*count as u64) {
+        0 => format!("The outputs {result} in every launch."),
+        _ => format!(
+            "The outputs {result} in the {count} of {all} launches that were compared. The others have no twin, no output \
+             or no snapshot (see --snapshot-limit and --launch)."
+        ),
+    })
 }
 
 pub fn phases(summary: &Summary) -> Columns {
@@ -70,7 +74,7 @@ pub fn transfers(summary: &Summary) -> Columns {
             Direction::Upload => format!("uploads, {memory}"),
             Direction::Download => format!("downloads, {memory}"),
             Direction::Copy => "copies on the device".into(),
-            Direction::Fill | Direction::New => "fills".into(),
+            _ => "fills".into(),
         };
         let cells = programs.into_iter().flat_map(|program| {
             let own = program.transfers.iter().find(|it| (it.direction, it.pinned) == kind);

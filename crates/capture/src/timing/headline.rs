@@ -11,11 +11,13 @@ const LEVEL: f64 = 0.03;
 const EXPLAINED: f64 = 0.7;
 /// Kernels that have no twin count if they take this share of their program's kernel time.
 const LONE: f64 = 0.1;
+const LEVEL_KERNELS: &str = "the kernels are level";
 
 pub fn headline(names: &[String; 2], times: &[ProgramTimes; 2], kernels: &[KernelRow]) -> String {
     let [a, b] = times.each_ref().map(|program| program.total);
     let (slower, gap) = (usize::from(b.least > a.least), (a.least - b.least).abs());
-    let of_kernels = about_kernels(names, kernels);
+    let has_one_run = times.iter().any(|it| it.timed_runs < 2);
+    let of_kernels = about_kernels(names, kernels, has_one_run);
     let doubt = (a.noise + b.noise).max(LEVEL * a.least.max(b.least));
     if gap <= doubt {
         return format!("The programs are level, within {}; {of_kernels}", short(doubt));
@@ -37,10 +39,12 @@ pub fn headline(names: &[String; 2], times: &[ProgramTimes; 2], kernels: &[Kerne
         }
         _ => rows[0].0.name().to_owned(),
     };
+    let is_spread = of_kernels == LEVEL_KERNELS && rows.iter().any(|it| it.0 == Phase::Kernels);
+    let of_kernels = if is_spread { "no one kernel stands out" } else { &of_kernels };
     format!("{}'s extra {} is {cause}; {of_kernels}", names[slower], short(gap))
 }
 
-fn about_kernels(names: &[String; 2], kernels: &[KernelRow]) -> String {
+fn about_kernels(names: &[String; 2], kernels: &[KernelRow], has_one_run: bool) -> String {
     let total = |side: usize| kernels.iter().map(|row| row.time_us[side]).sum::<f64>();
     if total(0).min(total(1)) == 0.0 {
         return "the kernels' times could not be compared".into();
@@ -51,7 +55,7 @@ fn about_kernels(names: &[String; 2], kernels: &[KernelRow]) -> String {
     let unlike =
         Vec::from_iter(kernels.iter().filter(|it| it.slower.is_some() || is_large_and_lone(it)));
     let Some(row) = unlike.iter().max_by(|a, b| a.gap().total_cmp(&b.gap())) else {
-        return "the kernels are level".into();
+        return LEVEL_KERNELS.into();
     };
     let (side, launches) = (side_of(row), row.launches);
     let kernel = format!("{}'s `{}`", names[side], row.names[side].join("`, `"));
@@ -65,6 +69,7 @@ fn about_kernels(names: &[String; 2], kernels: &[KernelRow]) -> String {
             launches[1 - side]
         ),
     };
+    let main = if has_one_run && row.has_twin() { main + " in this one run" } else { main };
     match unlike.len() - 1 {
         0 => main,
         others => {

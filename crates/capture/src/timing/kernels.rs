@@ -57,10 +57,10 @@ impl KernelRow {
                 noise += own;
             }
         }
-        let ([a, b], most) = (row.time_us, row.launches[0].max(row.launches[1]) as f64);
+        let ([a, b], fewer) = (row.time_us, row.launches[0].min(row.launches[1]) as f64);
         let is_gap = a.min(b) > 0.0
             && a.max(b) > level.factor * a.min(b)
-            && row.gap() > level.for_each_launch * most + NOISES * noise;
+            && row.gap() > level.for_each_launch * fewer + NOISES * noise;
         Self { slower: is_gap.then_some(if a > b { SideId::A } else { SideId::B }), ..row }
     }
 }

@@ -35,6 +35,8 @@ pub struct ProgramTimes<'a> {
     pub kernels: BTreeMap<String, (KernelTotal, Repeated)>,
     /// The quickest run that has the device's times.
     pub shown: Option<(&'a ProgramRun, RunTimes)>,
+    /// The runs that the kernels' times are from. It is 0 if only the run with snapshots has them.
+    pub timed_runs: usize,
     pub problems: BTreeSet<String>,
 }
 
@@ -80,6 +82,7 @@ impl<'a> ProgramTimes<'a> {
             alike.map(|run| Ok((run, RunTimes::of(run, overhead)?))).collect::<Result<Vec<_>>>()
         };
         let (mut full, light) = (whole(&runs.with_device_times)?, whole(&runs.calls_only)?);
+        let timed_runs = full.len();
         if full.is_empty() {
             full = whole(runs.snapshots.as_slice())?;
         }
@@ -100,6 +103,7 @@ impl<'a> ProgramTimes<'a> {
         Ok(Self {
             total: Repeated { least: rows.values().sum(), noise },
             rows,
+            timed_runs,
             kernels: device.kernels.iter().map(kernel).collect(),
             problems: full.iter().chain(&light).flat_map(|it| it.1.problems.clone()).collect(),
             shown: full.into_iter().next(),

@@ -84,7 +84,7 @@ fn each_moment_is_in_one_row_and_the_device_comes_first() {
 #[case(
     USUAL,
     Made { kernel_us: 66, ..USUAL },
-    "The programs are level, within 9.30 ms; OpenCL's `blur` is 3.00x slower"
+    "The programs are level, within 9.30 ms; OpenCL's `blur` is 3.00x slower in this one run"
 )]
 fn the_headline_names_the_rows_that_make_the_gap(
     #[case] cuda: Made,
@@ -95,7 +95,7 @@ fn the_headline_names_the_rows_that_make_the_gap(
     let runs = [cuda.runs("cuda", &folder), opencl.runs("opencl", &folder)];
     let time = |overhead| runs.each_ref().map(|runs| ProgramTimes::of(runs, overhead).unwrap());
     let symbols = ["blur"; 2].map(String::from);
-    let twins = [Twins { symbols, launches: Vec::new(), best_launch: None, is_in_doubt: false }];
+    let twins = [Twins { symbols, ..Twins::default() }];
     let times = time(kernels::event_overhead(&twins, &time(0.0)));
     let rows = kernels::rows([vec!["blur"], vec!["blur"]], &twins, &times, Level::ON_GPU);
     assert_eq!(headline(&["CUDA", "OpenCL"].map(String::from), &times, &rows), expected);

@@ -14,12 +14,17 @@ use kparity_lang::binary::names::{demangled, means};
 const COMPARED: usize = 2;
 /// A launch's twin is looked for among this many.
 const WINDOW: usize = 8;
+/// The likeness at which two launches have the same inputs, and by which a launch must beat the usual one.
+const SAME_INPUTS: f64 = 0.7;
+const MARGIN: f64 = 0.05;
+/// One kernel gets a pair for up to this many of its builds.
+const MOST_BUILDS: usize = 16;
 /// The least score of twins that have neither a name nor their outputs in common.
 const WEAK_SCORE: f64 = 3.75;
 /// A choice is in doubt if another scores within this.
 const DOUBT: f64 = 0.5;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Twins {
     pub symbols: [String; 2],
     /// Indices of snapshots, in the first program's order.
@@ -27,6 +32,8 @@ pub struct Twins {
     /// The first of `launches` that shows the most.
     pub best_launch: Option<[usize; 2]>,
     pub is_in_doubt: bool,
+    /// The same two kernels were built in other ways too.
+    pub is_one_of_several: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +77,7 @@ pub fn find(
     matcher.choose(&mut chosen);
     chosen.sort();
     chosen.dedup();
-    (chosen.into_iter().map(|(kernels, doubt)| matcher.twins(kernels, doubt)).collect(), notes)
+    (chosen.into_iter().flat_map(|(kernels, doubt)| matcher.twins(kernels, doubt)).collect(), notes)
 }
 
 /// Whether a name on the command line means this kernel.
@@ -157,28 +164,79 @@ impl Matcher<'_> {
         }
     }
 
-    /// Launches of one number belong together, unless the data speak for others.
-    fn twins(&self, at: [usize; 2], is_in_doubt: bool) -> Twins {
-        let [a, b] = self.kernels(at);
+    /// Launches of one number belong together, unless their inputs speak for others. Outputs have no say,
+    /// since they may be wrong.
+    fn align(&self, [a, b]: [&RecordedKernel; 2]) -> Vec<[usize; 2]> {
         let number = |side: usize, at: usize| self.recordings[side].snapshots[at].number;
-        let (mut free, mut launches) = (b.snapshots.clone(), Vec::new());
-        for &own in &a.snapshots {
-            let score = |at: usize| self.data_likeness([own, free[at]]).iter().sum::<f64>();
-            let usual = free.iter().position(|theirs| number(1, *theirs) == number(0, own));
-            let best =
-                (0..free.len().min(WINDOW)).rev().max_by(|x, y| score(*x).total_cmp(&score(*y)));
-            let is_better = |best: &usize| match usual {
-                Some(usual) => score(*best) > score(usual) + 0.4,
-                None => a.launches != b.launches && score(*best) > 1.4,
-            };
-            // If the counts differ, the same number alone is no proof.
-            let is_sure = |usual: &usize| a.launches == b.launches || score(*usual) > 1.4;
-            let chosen = best.filter(is_better).or(usual.filter(is_sure));
-            launches.extend(chosen.map(|at| [own, free.remove(at)]));
+        let likeness = |own: usize, theirs: &usize| {
+            self.samples[0][own].likeness_of_inputs(&self.samples[1][*theirs])
+        };
+        let (mut open, mut free, mut launches) =
+            (a.snapshots.clone(), b.snapshots.clone(), Vec::new());
+        let usual = |own: usize, free: &[usize]| {
+            free.iter().position(|it| number(1, *it) == number(0, own))
+        };
+        let nearest = |own: usize, free: &[usize]| {
+            let first = free
+                .iter()
+                .position(|it| number(1, *it) + WINDOW as u64 / 2 >= number(0, own))
+                .unwrap_or(0);
+            let near =
+                (0..free.len()).filter(|at| *at < WINDOW || (first..first + WINDOW).contains(at));
+            let best = near
+                .rev()
+                .max_by(|x, y| likeness(own, &free[*x]).total_cmp(&likeness(own, &free[*y])))?;
+            let is_better =
+                |usual: &usize| likeness(own, &free[best]) > likeness(own, &free[*usual]) + MARGIN;
+            Some(usual(own, free).filter(|it| !is_better(it)).unwrap_or(best))
+        };
+        let mut pass = |choose: &dyn Fn(usize, &[usize]) -> Option<usize>| {
+            open.retain(|own| {
+                choose(*own, &free).map(|at| launches.push([*own, free.remove(at)])).is_none()
+            });
+        };
+        let is_alike = |own: usize, theirs: usize| likeness(own, &theirs) > SAME_INPUTS;
+        pass(&|own, free| {
+            usual(own, free)
+                .filter(|at| nearest(own, free) == Some(*at) && is_alike(own, free[*at]))
+        });
+        pass(&|own, free| nearest(own, free).filter(|at| is_alike(own, free[*at])));
+        if a.launches == b.launches {
+            pass(&usual);
+            let has_all = [a, b].iter().all(|it| it.snapshots.len() as u64 == it.launches);
+            pass(&|_, free| (has_all && !free.is_empty()).then_some(0));
         }
         if launches.is_empty() {
             launches.extend(a.snapshots.first().zip(b.snapshots.first()).map(|(a, b)| [*a, *b]));
         }
+        launches.sort();
+        launches
+    }
+
+    /// One for each way in which the kernels were built: a program may build one name several times.
+    fn twins(&self, at: [usize; 2], is_in_doubt: bool) -> Vec<Twins> {
+        let codes = |launch: &[usize; 2]| {
+            [0, 1].map(|side| &self.recordings[side].snapshots[launch[side]].code)
+        };
+        let mut builds = vec![Vec::<[usize; 2]>::new()];
+        for launch in self.align(self.kernels(at)) {
+            match builds
+                .iter()
+                .position(|own| own.first().is_none_or(|first| codes(first) == codes(&launch)))
+            {
+                Some(at) => builds[at].push(launch),
+                None if builds.len() < MOST_BUILDS => builds.push(vec![launch]),
+                None => builds[MOST_BUILDS - 1].push(launch),
+            }
+        }
+        let is_one_of_several = builds.len() > 1;
+        builds
+            .into_iter()
+            .map(|it| Twins { is_in_doubt, is_one_of_several, ..self.twins_in(at, it) })
+            .collect()
+    }
+
+    fn twins_in(&self, at: [usize; 2], launches: Vec<[usize; 2]>) -> Twins {
         let merit = |launch: &&[usize; 2]| {
             let snapshots = [0, 1].map(|side| &self.recordings[side].snapshots[launch[side]]);
             let changing =
@@ -186,7 +244,12 @@ impl Matcher<'_> {
             (changing.count(), (0..2).all(|side| self.samples[side][launch[side]].has_output()))
         };
         let best_launch = launches.iter().rev().max_by_key(merit).copied();
-        Twins { symbols: [a, b].map(|it| it.symbol.clone()), launches, best_launch, is_in_doubt }
+        Twins {
+            symbols: self.kernels(at).map(|it| it.symbol.clone()),
+            launches,
+            best_launch,
+            ..Twins::default()
+        }
     }
 }
 

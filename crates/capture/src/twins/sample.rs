@@ -1,5 +1,6 @@
 //! A few words of each of a launch's buffers, by which launches are compared before any type is known.
 
+use std::collections::BTreeSet;
 use std::iter::successors;
 use std::os::unix::fs::FileExt;
 
@@ -8,6 +9,7 @@ use crate::recording::Blobs;
 
 const WORDS_AT_A_PLACE: usize = 8;
 const CLOSE: f32 = 1e-3;
+const EQUAL: f64 = 0.4;
 
 /// Words from the same places in any buffer, so buffers of different lengths can be compared.
 struct Words(Vec<u32>);
@@ -16,6 +18,8 @@ struct Words(Vec<u32>);
 pub struct LaunchSample {
     inputs: Vec<Words>,
     outputs: Vec<Words>,
+    /// The blobs before it.
+    contents: BTreeSet<Blob>,
 }
 
 impl Words {
@@ -56,6 +60,7 @@ impl LaunchSample {
                 memory.has_changed().then(|| Words::of(&memory.after, start, blobs)).flatten(),
             );
         }
+        this.contents.extend(snapshot.memories.iter().map(|it| it.before.clone()));
         for parameter in &snapshot.parameters {
             if let RecordedParameter::Value { bytes, pointers } = parameter
                 && pointers.is_empty()
@@ -76,12 +81,22 @@ impl LaunchSample {
 
     /// Of the inputs, and of the outputs. Each is from 0 to 1.
     pub fn likeness(&self, other: &Self) -> [f64; 2] {
-        let one_way = |own: &[Words], theirs: &[Words]| {
-            let best =
-                |words: &Words| theirs.iter().map(|it| words.likeness(it)).fold(0.0, f64::max);
-            own.iter().map(best).sum::<f64>() / own.len().max(1) as f64
-        };
-        [(&self.inputs, &other.inputs), (&self.outputs, &other.outputs)]
-            .map(|(a, b)| (one_way(a, b) + one_way(b, a)) / 2.0)
+        [likeness(&self.inputs, &other.inputs), likeness(&self.outputs, &other.outputs)]
     }
+
+    /// Buffers that are equal to the last byte add to it, since a sample may miss where two differ.
+    pub fn likeness_of_inputs(&self, other: &Self) -> f64 {
+        let equal = self.contents.intersection(&other.contents).count() as f64;
+        let has_none = self.inputs.is_empty() && other.inputs.is_empty();
+        let sampled = if has_none { 1.0 } else { likeness(&self.inputs, &other.inputs) };
+        sampled + EQUAL * equal / self.contents.len().max(1) as f64
+    }
+}
+
+fn likeness(a: &[Words], b: &[Words]) -> f64 {
+    let one_way = |own: &[Words], theirs: &[Words]| {
+        let best = |words: &Words| theirs.iter().map(|it| words.likeness(it)).fold(0.0, f64::max);
+        own.iter().map(best).sum::<f64>() / own.len().max(1) as f64
+    };
+    (one_way(a, b) + one_way(b, a)) / 2.0
 }

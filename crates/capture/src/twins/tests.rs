@@ -76,3 +76,17 @@ fn a_templates_instances_share_one_twin() {
         twins(&[("_Z1kILi1EEvv", 1, 2), ("_Z1kILi2EEvv", 2, 3)], &[("k", 1, 2), ("k", 2, 3)]);
     assert_eq!(found, ["_Z1kILi1EEvv=k [[0, 0]]", "_Z1kILi2EEvv=k [[1, 1]]"]);
 }
+
+#[test]
+fn a_launch_that_wrongly_changes_nothing_keeps_its_twin() {
+    let found =
+        twins(&[("k", 1, 2), ("k", 2, 3), ("k", 3, 4)], &[("k", 1, 2), ("k", 2, 2), ("k", 2, 3)]);
+    assert_eq!(found, ["k=k [[0, 0], [1, 1], [2, 2]]"]);
+}
+
+#[test]
+fn launches_in_another_order_are_all_compared() {
+    let found =
+        twins(&[("k", 1, 2), ("k", 3, 4), ("k", 5, 6)], &[("k", 3, 4), ("k", 1, 2), ("k", 7, 8)]);
+    assert_eq!(found, ["k=k [[0, 1], [1, 0], [2, 2]]"]);
+}

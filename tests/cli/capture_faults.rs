@@ -24,7 +24,7 @@ fn a_program_that_hangs_runs_only_once() {
     let folder = programs();
     // This fills PoCL's cache, so that compiling takes little of the time limit.
     capture(&folder, &["./cl", "./cl", ONCE], 0);
-    let summary = capture(&folder, &["./cl idle", "./cl hang", "--timeout", "10", "--force"], 2);
+    let summary = capture(&folder, &["./cl idle", "./cl hang", "--timeout", "10", "-o", "hung"], 2);
     let hung = &summary["programs"][1];
     assert_eq!(text(&hung["ending"]["kind"]), "timed-out");
     assert_eq!([&hung["runs"], &hung["launches"]], [1, 5]);

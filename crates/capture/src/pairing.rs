@@ -21,7 +21,7 @@ pub fn make_pairs(
     announce("compiling the kernels");
     maker.compile_ahead(&Vec::from_iter(all.iter().filter_map(|it| it.best_launch)));
     announce("comparing the programs' data");
-    let walk = Walk::of(maker, all);
+    let mut walk = Walk::of(maker, all);
     let (mut pairs, mut partings) = (Vec::new(), Vec::new());
     for (at, twins) in all.iter().enumerate() {
         let kernels = twins.symbols.each_ref().map(|symbol| demangled(symbol));
@@ -36,6 +36,7 @@ pub fn make_pairs(
         let attempt = launch.clone().and_then(|launch| maker.attempt(launch, &name));
         let is_other_work = attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::Usage);
         let suspect = suspect.filter(|_| !is_other_work);
+        walk.compared[at] *= usize::from(!is_other_work);
         let own_suspect = suspect.filter(|it| launch == Ok(it.launch));
         partings.extend(
             launch
@@ -72,7 +73,7 @@ pub fn make_pairs(
     (
         pairs,
         DataSummary {
-            launches_compared: walk.compared,
+            launches_compared: walk.compared.iter().sum(),
             largest_difference: walk.largest_error,
             parting,
         },

@@ -28,7 +28,8 @@ pub struct Suspect {
 pub struct Walk {
     /// The first of each kernel.
     pub suspects: Vec<Suspect>,
-    pub compared: usize,
+    /// The launches of each kernel.
+    pub compared: Vec<usize>,
     pub largest_error: f64,
 }
 
@@ -38,7 +39,8 @@ impl Walk {
             (0..).zip(all).flat_map(|(at, it)| it.launches.iter().map(move |it| (*it, at))),
         );
         launches.sort();
-        let (mut this, mut so_far) = (Self::default(), 0.0_f64);
+        let (mut this, mut so_far) =
+            (Self { compared: vec![0; all.len()], ..Self::default() }, 0.0_f64);
         for (launch, twins) in launches {
             let [a, b] = [0, 1].map(|side| {
                 let changed = maker.recordings[side].snapshots[launch[side]]
@@ -50,13 +52,13 @@ impl Walk {
             if this.suspects.iter().any(|it| it.twins == twins) {
                 continue;
             } else if a == b {
-                this.compared += usize::from(!a.is_empty());
+                this.compared[twins] += usize::from(!a.is_empty());
                 continue;
             }
             // What cannot be read is named with its pair.
             let Ok(mut readings) = maker.readings(launch) else { continue };
             let joint = Joint::of(readings.remove(0));
-            this.compared += usize::from(joint.outputs().next().is_some());
+            this.compared[twins] += usize::from(joint.outputs().next().is_some());
             let outputs =
                 joint.outputs().filter_map(|it| Some((it, joint.difference(it, Moment::After)?)));
             let Some((output, found)) = outputs.max_by(|a, b| a.1.error.total_cmp(&b.1.error))

@@ -14,8 +14,9 @@ fn both_programs() -> Folder {
     folder
 }
 
-fn assert_all_agree(folder: &Folder, summary: &Value) {
-    let names = ["pick", "prepareKernel", "shade", "smooth", "total", "walk"];
+/// The first kernel has another name in each program.
+fn assert_all_agree(folder: &Folder, summary: &Value, first: &str) {
+    let names = ["pick", first, "shade", "smooth", "total", "walk"];
     assert_eq!(agreements(summary), names.map(|name| format!("{name}.toml pass")));
     folder.run(&["run", "captured", "--no-timing"]).expect(0);
 }
@@ -24,7 +25,7 @@ fn assert_all_agree(folder: &Folder, summary: &Value) {
 fn pools_graphs_textures_and_pointers_give_pairs_that_agree() {
     let folder = both_programs();
     let summary = capture(&folder, &["./cu all", "./cl all", ONCE], 0);
-    assert_all_agree(&folder, &summary);
+    assert_all_agree(&folder, &summary, "prepareKernel");
     assert_eq!(summary["kernels"][1]["launches"], json!([3, 3]));
     assert!(!folder.read("captured/smooth.toml").contains("binary ="));
 }
@@ -34,7 +35,7 @@ fn without_its_source_a_kernel_runs_from_the_executables_code() {
     let folder = both_programs();
     std::fs::remove_file(folder.path().join("pipeline.cu")).unwrap();
     let summary = capture(&folder, &["./cl all", "./cu all", ONCE], 0);
-    assert_all_agree(&folder, &summary);
+    assert_all_agree(&folder, &summary, "prepare");
     assert_contains(&folder.read("captured/smooth.toml"), ".fatbin");
 }
 

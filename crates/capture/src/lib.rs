@@ -35,7 +35,7 @@ use self::timing::ProgramTimes;
 use self::timing::kernels::Level;
 use kparity_core::error::{Error, Result};
 use kparity_engine::session::{Session, Settings, WithoutGpu};
-use kparity_model::pair::{Api, CompileCommand};
+use kparity_model::pair::CompileCommand;
 use kparity_model::results::Status;
 
 pub struct Request {
@@ -104,8 +104,12 @@ fn capture_in(
     work: &Path,
     announce: &dyn Fn(&str),
 ) -> Result<Captured> {
+    // The session ends at once, so that no driver of ours is open while the programs start theirs.
+    let locks = Session::new(Settings::default()).lock_every_gpu()?;
+    let level = if locks.is_empty() { Level::ON_CPU } else { Level::ON_GPU };
     let interrupts = Interrupts::catch();
     let runs = record::record(request, work, &interrupts)?;
+    drop(locks);
     announce("reading the recordings");
     let time = |overhead| -> Result<_> {
         Ok([ProgramTimes::of(&runs[0], overhead)?, ProgramTimes::of(&runs[1], overhead)?])
@@ -160,8 +164,6 @@ fn capture_in(
     };
     let (pairs, data) = pairing::make_pairs(&mut maker, &twins, request, announce);
     let symbols = recordings.each_ref().map(|it| it.kernels.iter().map(|it| &*it.symbol).collect());
-    let has_gpu = matches!(maker.session.devices(Api::Cuda), Ok(Ok(gpus)) if !gpus.is_empty());
-    let level = if has_gpu { Level::ON_GPU } else { Level::ON_CPU };
     let kernels = timing::kernels::rows(symbols, &twins, &times, level);
     let headline = match programs.iter().find(|it| !it.ending.is_exit() || it.launches == 0) {
         Some(it) if it.ending.is_exit() => {

@@ -225,12 +225,15 @@ impl<'a> Joint<'a> {
     fn with_partial_results(&self, shared: Shared) -> Option<Shared> {
         let both = self.operands(shared.operands);
         let groups = self.launches.each_ref().map(|it| it.snapshot.groups().unwrap_or(0));
+        if groups[0] == groups[1] {
+            return Some(shared);
+        }
         let written = both.map(|it| it.changed_elements().count());
         let is_one_for_each = |side: usize| {
             matches!(both[side].element, Element::Vector { lanes: 1, .. })
                 && (groups[side] / 2 + 1..=groups[side]).contains(&written[side])
         };
-        if groups[0] == groups[1] || written[0] == written[1] || !(0..2).all(is_one_for_each) {
+        if written[0] == written[1] || !(0..2).all(is_one_for_each) {
             return Some(shared);
         }
         let [a, b] = both.map(sum_max_and_min);

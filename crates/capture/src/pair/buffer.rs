@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
 use super::fields::{NameTarget, TypeWriter, without_pointers};
 use super::toml_text::{Keys, list, table, text};
 use crate::joint::common::{Common, sampling};
@@ -107,7 +109,7 @@ impl BufferWriter<'_> {
                     .any(|it| it.scalar.read(&element[it.offset..]).as_f64().is_nan())
             };
             layout.lanes.iter().any(|it| it.scalar.is_float())
-                && bytes.chunks_exact(layout.stride).any(is_nan)
+                && bytes.par_chunks_exact(layout.stride).any(is_nan)
         };
         let first = self.first();
         let starts_with_nan = start == Start::Recorded && has_nan(first, &first.before);

@@ -18,13 +18,15 @@ const MOST_EVENT_OVERHEAD: f64 = 6.0;
 pub struct Level {
     factor: f64,
     for_each_launch: f64,
+    /// It loads the code.
+    for_the_first: f64,
 }
 
 impl Level {
     /// A pair's default band, and how far a launch may be from the usual `event_overhead`.
-    pub const ON_GPU: Self = Self { factor: 1.1, for_each_launch: 3.0 };
+    pub const ON_GPU: Self = Self { factor: 1.1, for_each_launch: 3.0, for_the_first: 25.0 };
     /// A CPU shares its cores with other programs, and its threads take time to wake.
-    pub const ON_CPU: Self = Self { factor: 1.5, for_each_launch: 300.0 };
+    pub const ON_CPU: Self = Self { factor: 1.5, for_each_launch: 300.0, for_the_first: 1000.0 };
 }
 
 /// A kernel and its twin. One kernel may be the twin of several, such as a template's instances.
@@ -60,13 +62,13 @@ impl KernelRow {
         let ([a, b], fewer) = (row.time_us, row.launches[0].min(row.launches[1]) as f64);
         let is_gap = a.min(b) > 0.0
             && a.max(b) > level.factor * a.min(b)
-            && row.gap() > level.for_each_launch * fewer + NOISES * noise;
+            && row.gap() > level.for_the_first + level.for_each_launch * fewer + NOISES * noise;
         Self { slower: is_gap.then_some(if a > b { SideId::A } else { SideId::B }), ..row }
     }
 }
 
 /// OpenCL's events count a part of each launch that CUPTI does not: 4.5 µs on an H100. It depends on the
-/// GPU, so it is taken to be what the twins usually differ by.
+/// GPU, so it is taken to be what the twins usually differ by. A kernel that is launched once says little.
 pub fn event_overhead(twins: &[Twins], times: &[ProgramTimes; 2]) -> f64 {
     let excess = |it: &Twins| {
         let each = |api: Api| {
@@ -76,7 +78,12 @@ pub fn event_overhead(twins: &[Twins], times: &[ProgramTimes; 2]) -> f64 {
         };
         Some(each(Api::OpenCl)? - each(Api::Cuda)?)
     };
-    median(twins.iter().filter_map(excess)).unwrap_or_default().clamp(0.0, MOST_EVENT_OVERHEAD)
+    let launches =
+        |it: &Twins| times[0].kernels.get(&it.symbols[0]).map_or(0, |(total, _)| total.launches);
+    let has_repeats = twins.iter().any(|it| launches(it) > 1);
+    median(twins.iter().filter(|it| launches(it) > 1 || !has_repeats).filter_map(excess))
+        .unwrap_or_default()
+        .clamp(0.0, MOST_EVENT_OVERHEAD)
 }
 
 /// `symbols` has each program's kernels in the order of their first launches.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use kparity_core::error::{Error, Result};
-use kparity_model::pair::Side;
+use kparity_model::pair::{Api, Side};
 use kparity_runtime::device::DeviceInfo;
 
 const DIR_VARIABLE: &str = "KPARITY_LOCK_DIR";
@@ -28,6 +28,11 @@ impl Session {
         let result = work(self);
         self.settings.lock_gpu = usual;
         result
+    }
+
+    /// For programs whose GPU is not known. The files hold the locks until they are dropped.
+    pub fn lock_every_gpu(&mut self) -> Result<Vec<File>> {
+        lock_gpus(&self.devices(Api::Cuda)?.unwrap_or_default())
     }
 }
 

@@ -41,6 +41,13 @@ fn a_kernel_that_is_wrong_only_in_a_later_launch_is_named_and_its_pair_fails() {
 }
 
 #[test]
+fn a_slow_kernel_is_named_with_the_command_that_explains_it() {
+    let ran = programs().run(&["capture", "./cl", "./cl slow", "--allow-cpu", ONCE]).expect(0);
+    assert_contains(&ran.stdout, "; B's `smooth` is ");
+    assert_contains(&ran.stdout, "kparity explain captured/smooth.toml --allow-cpu");
+}
+
+#[test]
 fn outputs_that_one_side_mixes_up_do_not_agree() {
     let summary = capture(&programs(), &["./cl split", "./cl split wrong fork", ONCE], 0);
     assert_eq!(agreements(&summary)[2], "split.toml fail");

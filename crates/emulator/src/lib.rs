@@ -25,7 +25,7 @@ pub use arithmetic::{
     Accuracy, InstructionForm, NamedType, ValueType, atomic_forms, instruction_forms,
 };
 pub use image::{AddressMode, ChannelType, ImageFormat, Sampler};
-pub use inspect::InspectedKernel;
+pub use inspect::{GoesOn, InspectedKernel};
 pub use kernel::Kernel;
 pub use launch::{Checks, Launch, LaunchArgument, LaunchProgress, Variation, Watcher};
 pub use memory::{Allocation, DeviceMemory};

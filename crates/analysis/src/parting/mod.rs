@@ -1,238 +1,227 @@
 //! Where the values of two traces first part.
 //!
-//! Two compilers order and fold things differently, so values are matched, and not instructions. A
-//! value agrees if the other side has it too. The search goes back from the wrong element through the
-//! values that do not agree, and ends at those whose operands all do.
+//! Two sources order and name things differently, so values are matched, and not instructions. A value
+//! agrees if the same work-item of the other side has it too. The search goes back from the wrong
+//! element through the values that do not agree, and ends at those whose operands all do.
 
 mod agreement;
-mod control;
-mod lock_step;
+mod index;
+mod partners;
+mod roots;
 mod words;
-mod wrong_path;
 
-use self::agreement::{Agreement, OtherValues, is_telling};
-use self::wrong_path::WrongPath;
+use rayon::prelude::*;
+
+use self::index::{ValueIndex, is_telling};
+use self::partners::{Against, Partners};
+use self::roots::{Doubt, Root, WrongPath};
 use crate::profile::MatchedCode;
-use kparity_lang::ptx::behaviour::{TraceNode, ValueTrace};
+use kparity_lang::ptx::behaviour::MemoryKind;
+use kparity_lang::ptx::trace::{Node, Role, ValueTrace};
 
-/// The weight of a row that has the chosen place, is blamed for it, has another such place, the branch
-/// before it, a wrong value, or any value that the element depends on.
+/// Floats count as equal within this part of the wrong element's error, and at most within `ROUNDING`.
+const PART_OF_ERROR: f64 = 0.02;
+const ROUNDING: f64 = 1e-4;
+/// The weight of a row that has the chosen place, another such place, or any wrong value on the way.
 const CHOSEN: f64 = 1.0;
-const BLAMED: f64 = 0.9;
-const ALSO_FIRST: f64 = 0.8;
-const BRANCH: f64 = 0.6;
-const WRONG: f64 = 0.45;
-const INVOLVED: f64 = 0.2;
-/// Only this many of a side's earliest places are compared.
-const MOST_FIRSTS: usize = 64;
+const ALSO_FIRST: f64 = 0.6;
+const WRONG: f64 = 0.3;
+/// The part of its weight that a row passes to the row that calls it.
+const TO_CALLER: f64 = 0.9;
+/// Only this many of a side's likeliest places are compared.
+const MOST_ROOTS: usize = 6;
+/// Two places that do the same work are preferred to those that come this many ranks earlier.
+const SAME_WORK_RANKS: usize = 3;
 
-pub struct Parting<'a> {
-    code: &'a MatchedCode,
-    traces: &'a [ValueTrace; 2],
+pub struct Parting {
+    traces: [ValueTrace; 2],
     /// For each instruction: its row, and then its callers'.
     rows: [Vec<Vec<usize>>; 2],
     paths: [WrongPath; 2],
-    /// On each side, the node at which the values part. A side that skips that work has none.
-    nodes: [Option<usize>; 2],
-    is_skipped: bool,
-    /// Sides and rows, the likeliest first.
-    pub blamed: Vec<(usize, usize)>,
+    /// On each side, the node at which the values part.
+    nodes: [Option<Node>; 2],
 }
 
-impl<'a> Parting<'a> {
-    /// Both traces must have a node.
-    pub fn of(code: &'a MatchedCode, traces: &'a [ValueTrace; 2]) -> Self {
+impl Parting {
+    pub fn of(code: &MatchedCode, traces: [ValueTrace; 2]) -> Self {
         let rows = [0, 1].map(|side| {
-            Vec::from_iter(traces[side].instructions.iter().map(|it| code.rows(side, &it.1)))
+            Vec::from_iter(traces[side].instructions.iter().map(|it| code.rows(side, &it.source)))
         });
-        let others = [1, 0].map(|other| OtherValues::of(traces, other, &rows[other]));
-        let paths = [0, 1].map(|side| {
-            let twin = |node: &TraceNode| {
-                code.twins.twin(side, *rows[side][node.instruction as usize].first()?)
+        let [a, b] = traces.each_ref().map(|it| it.value(it.stored).as_float());
+        let error =
+            a.zip(b).map(|(a, b)| (a - b).abs() / a.abs().max(b.abs())).filter(|it| *it > 0.0);
+        let rounding = error.map_or(ROUNDING, |error| (PART_OF_ERROR * error).min(ROUNDING));
+        let by_thread = work_items_match(&traces);
+        let indices =
+            traces.each_ref().map(|trace| ValueIndex::of(trace, by_thread, rounding as f32));
+        let against = |side: usize| Against { own: &indices[side], other: &indices[1 - side] };
+        let partners = [0, 1].map(|side| {
+            let find = |at: usize| {
+                let twins = Vec::from_iter(
+                    rows[side][at].first().and_then(|row| code.twins.twin(side, *row)),
+                );
+                let is_twin = |other: u32| {
+                    rows[1 - side][other as usize].first().is_some_and(|it| twins.contains(it))
+                };
+                against(side).partners(at as u32, &is_twin)
             };
-            let agreement = |it| others[side].agreement(it, traces[side].opcode(it), twin(it));
-            WrongPath::of(&traces[side], traces[side].nodes.iter().map(agreement).collect())
+            (0..rows[side].len()).into_par_iter().map(find).collect::<Vec<Partners>>()
         });
-        let mut this = Self {
-            code,
-            traces,
-            rows: rows.clone(),
-            paths,
-            nodes: [None; 2],
-            is_skipped: false,
-            blamed: Vec::new(),
+        let path = |side: usize| {
+            let agreements =
+                agreement::agreements(against(side), [&partners[side], &partners[1 - side]]);
+            WrongPath::of(&traces[side], &agreements)
         };
-        this.locate(&others);
-        let found = Vec::from_iter((0..2).filter_map(|side| Some((side, this.row(side)?))));
-        this.blamed.extend(&found);
-        // A function or an expression is often right, and is given a wrong value.
-        let caller = |side: usize| {
-            let call = rows[side][this.node(side)?.instruction as usize].get(1);
-            call.map(|call| (side, *call))
-        };
-        let setters = found.iter().flat_map(|&(side, row)| {
-            code.twins.setters(side, row).into_iter().take(1).map(move |it| (side, it))
-        });
-        let further = Vec::from_iter((0..2).filter_map(caller).chain(setters));
-        this.blamed.extend(further);
-        this
+        let paths = rayon::join(|| path(0), || path(1)).into();
+        let nodes = choose(code, &indices, &rows, &paths, &partners);
+        drop(indices);
+        Self { traces, rows, paths, nodes }
     }
 
-    /// A known trap comes first, then a place that both sides have, and then work that one side skips.
-    fn locate(&mut self, others: &[OtherValues; 2]) {
-        let from_element = self.follow_in_lock_step([0, 0]);
-        self.nodes = from_element.map(Some);
-        let earliest =
-            |side: usize| self.paths[side].firsts.first().copied().filter(|node| *node != 0);
-        let earliest = Vec::from_iter((0..2).filter_map(|side| Some((side, earliest(side)?))));
-        if self.trap().is_some() || earliest.is_empty() {
-            return;
-        }
-        let either = |it: &Self, pair| it.do_the_same_work(pair) || it.are_in_twin_rows(pair);
-        if let Some(pair) = self.shared_first(Self::do_the_same_work).and(self.shared_first(either))
-        {
-            return self.go_on_from(pair);
-        }
-        let twins = Vec::from_iter(
-            earliest.iter().map(|&(side, node)| self.twin_by_values(side, node, &others[side])),
-        );
-        let skipped = earliest.iter().zip(&twins).find_map(|(&(side, node), twin)| {
-            twin.filter(|twin| self.is_skipped_by(side, node, *twin, &others[1 - side]))
-                .map(|twin| (side, node, twin))
-        });
-        if let Some((side, node, twin)) = skipped {
-            let guards = [(1 - side, twin), (side, self.traces[side].nodes[node].instruction)];
-            self.blamed = guards
-                .iter()
-                .filter_map(|&(side, it)| Some((side, self.guard(side, it)?)))
-                .collect();
-            self.nodes = [0, 1].map(|each| (each == side).then_some(node));
-            self.is_skipped = true;
-            return;
-        }
-        if let Some(pair) = self.shared_first(Self::are_in_twin_rows) {
-            return self.go_on_from(pair);
-        }
-        self.nodes = [None; 2];
-        for (&(side, node), twin) in earliest.iter().zip(twins) {
-            self.nodes[side] = Some(node);
-            let by_values =
-                twin.and_then(|twin| self.rows[1 - side][twin as usize].first().copied());
-            let twin = by_values.or(self.row(side).and_then(|row| self.code.twins.twin(side, row)));
-            self.blamed.extend(
-                self.row(side)
-                    .map(|row| (side, row))
-                    .into_iter()
-                    .chain(twin.map(|row| (1 - side, row))),
-            );
-        }
-    }
-
-    /// The operands of two work-items differ in any case.
-    fn go_on_from(&mut self, pair: [usize; 2]) {
-        let is_one_thread =
-            self.traces[0].nodes[pair[0]].thread == self.traces[1].nodes[pair[1]].thread;
-        self.nodes = if is_one_thread { self.follow_in_lock_step(pair) } else { pair }.map(Some);
-    }
-
-    /// The earliest two first nodes that belong together.
-    fn shared_first(&self, belong_together: fn(&Self, [usize; 2]) -> bool) -> Option<[usize; 2]> {
-        let firsts = |side: usize| {
-            self.paths[side]
-                .firsts
-                .iter()
-                .copied()
-                .filter(|it| *it != 0)
-                .take(MOST_FIRSTS)
-                .enumerate()
-        };
-        let differ = |[a, b]: [usize; 2]| {
-            self.traces[0].nodes[a].value.bits != self.traces[1].nodes[b].value.bits
-        };
-        let pairs = firsts(0).flat_map(|a| firsts(1).map(move |b| (a.0 + b.0, [a.1, b.1])));
-        let pairs = pairs.filter(|(_, pair)| differ(*pair) && belong_together(self, *pair));
-        let in_two_threads =
-            |[a, b]: [usize; 2]| self.traces[0].nodes[a].thread != self.traces[1].nodes[b].thread;
-        pairs.min_by_key(|&(rank, pair)| (in_two_threads(pair), rank)).map(|(_, pair)| pair)
-    }
-
-    /// They have a computed operand in common, or one work-item reads one buffer in both.
-    fn do_the_same_work(&self, [a, b]: [usize; 2]) -> bool {
-        let (own, theirs) = (&self.traces[0].nodes[a], &self.traces[1].nodes[b]);
-        let mut computed = own
-            .from
-            .iter()
-            .map(|from| &self.traces[0].nodes[*from as usize])
-            .filter(|it| !it.from.is_empty());
-        let is_common = |value| theirs.operands.iter().any(|it| lock_step::are_equal(value, *it));
-        let places = own.place.as_ref().zip(theirs.place.as_ref());
-        computed.any(|it| is_telling(it.value) && is_common(it.value))
-            || own.thread == theirs.thread && places.is_some_and(|(a, b)| a.0 == b.0)
-    }
-
-    fn row_of(&self, side: usize, node: usize) -> Option<usize> {
-        self.rows[side][self.traces[side].nodes[node].instruction as usize].first().copied()
-    }
-
-    fn are_in_twin_rows(&self, [a, b]: [usize; 2]) -> bool {
-        let twin = self.row_of(0, a).and_then(|row| self.code.twins.twin(0, row));
-        twin.is_some() && twin == self.row_of(1, b)
+    pub fn traces(&self) -> &[ValueTrace; 2] {
+        &self.traces
     }
 
     /// Whether the emulator stores the same value on both sides.
     pub fn agrees(&self) -> bool {
-        let [a, b] = self.traces.each_ref().map(|trace| trace.nodes[0].value);
+        let [a, b] = self.traces.each_ref().map(|trace| trace.value(trace.stored));
         !self.is_accumulated()
             && (a.bits == b.bits || a.as_float().is_some() && a.as_float() == b.as_float())
     }
 
     /// Whether atomics write the element, so that a trace shows only a part of its value.
     pub fn is_accumulated(&self) -> bool {
-        self.traces.iter().any(|trace| {
-            ["atom", "red"].iter().any(|name| trace.opcode(&trace.nodes[0]).starts_with(name))
-        })
+        self.traces.iter().any(is_accumulated)
     }
 
-    fn node(&self, side: usize) -> Option<&TraceNode> {
-        self.nodes[side].map(|node| &self.traces[side].nodes[node])
+    fn rows_of(&self, side: usize, node: Node) -> &[usize] {
+        &self.rows[side][self.traces[side].run(node).instruction as usize]
     }
 
-    fn row(&self, side: usize) -> Option<usize> {
-        self.row_of(side, self.nodes[side]?)
+    /// Sides and rows, the likeliest first: one for each side, and then the calls around them.
+    pub fn blamed(&self, code: &MatchedCode) -> Vec<(usize, usize)> {
+        let mut all = Vec::new();
+        for (side, node) in (0..2).filter_map(|side| Some((side, self.nodes[side]?))) {
+            let (rows, differs) =
+                (self.rows_of(side, node), |row: &usize| code.twins.differs(side, *row));
+            // A function is often right, and is given a wrong value.
+            let right = self.right_in_other_call(side, node);
+            let first =
+                (right..rows.len()).chain(0..right).find(|at| differs(&rows[*at])).unwrap_or(0);
+            all.extend(
+                (0..rows.len()).map(|at| (if at == first { 0 } else { at + 1 }, side, rows[at])),
+            );
+        }
+        all.sort_by_key(|it| it.0);
+        all.into_iter().map(|(_, side, row)| (side, row)).collect()
+    }
+
+    /// How many of a node's rows, from the inside, gave only right values before, in another call.
+    fn right_in_other_call(&self, side: usize, node: Node) -> usize {
+        let (trace, own) = (&self.traces[side], self.rows_of(side, node));
+        let mut was_right = vec![None; trace.instructions.len()];
+        for earlier in (0..node.run()).map(|run| Node::new(run, node.lane())) {
+            if trace.run(earlier).has(node.lane()) && trace.thread(earlier) == trace.thread(node) {
+                let is_right =
+                    was_right[trace.run(earlier).instruction as usize].get_or_insert(true);
+                *is_right &= !self.paths[side].is_wrong[earlier.0 as usize];
+            }
+        }
+        let is_alike = |at: &usize| {
+            was_right[*at] == Some(true)
+                && trace.instructions[*at].opcode == trace.instruction(node).opcode
+        };
+        let shared = |at: usize| own.iter().zip(&self.rows[side][at]).position(|(a, b)| a != b);
+        (0..was_right.len()).filter(is_alike).filter_map(shared).max().unwrap_or(0)
     }
 
     /// The place in a buffer from which both sides read, and got different values. An earlier launch
     /// has written it.
-    pub fn earlier_place(&self) -> Option<&(String, u64)> {
-        let mut firsts = self.paths[0].firsts.iter();
-        let node =
-            firsts.find(|node| self.paths[0].agreements[**node] == Agreement::ReadsAnotherValue)?;
-        self.traces[0].nodes[*node].place.as_ref()
+    pub fn earlier_place(&self) -> Option<(String, u64)> {
+        let (trace, node) = (&self.traces[0], self.paths[0].roots.first()?.node);
+        trace.place(node).filter(|_| trace.instruction(node).role == Role::Load(MemoryKind::Global))
     }
 
     /// For each side and row, from 0 to 1: how likely it has to do with the wrong value.
-    pub fn weights(&self) -> [Vec<f64>; 2] {
-        [0, 1].map(|side| {
-            let (values, nodes) = (&self.paths[side], &self.traces[side].nodes);
-            let mut weights = vec![0.0_f64; self.code.twins.rows[side].len()];
-            let mut raise = |node: usize, weight: f64| {
+    pub fn weights(&self, code: &MatchedCode) -> [Vec<f64>; 2] {
+        let mut weights = code.twins.no_weights();
+        for (side, (weights, path)) in weights.iter_mut().zip(&self.paths).enumerate() {
+            let mut raise = |rows: &[usize], weight: f64| {
                 for (row, part) in
-                    self.rows[side][nodes[node].instruction as usize].iter().zip([1.0, 0.8, 0.6])
+                    rows.iter().zip(std::iter::successors(Some(1.0), |it| Some(it * TO_CALLER)))
                 {
                     weights[*row] = weights[*row].max(weight * part);
                 }
             };
-            (0..nodes.len())
-                .for_each(|node| raise(node, if values.is_on_it[node] { WRONG } else { INVOLVED }));
-            for &node in &values.firsts {
-                raise(node, ALSO_FIRST);
-                nodes[node].branch.into_iter().for_each(|branch| raise(branch as usize, BRANCH));
-            }
-            self.nodes[side].into_iter().for_each(|node| raise(node, CHOSEN));
-            for (_, row) in self.blamed.iter().filter(|it| it.0 == side) {
-                weights[*row] = weights[*row].max(BLAMED);
-            }
-            weights
-        })
+            self.rows[side]
+                .iter()
+                .zip(&path.is_on_it)
+                .filter(|it| *it.1)
+                .for_each(|it| raise(it.0, WRONG));
+            path.roots
+                .iter()
+                .take(MOST_ROOTS)
+                .for_each(|it| raise(self.rows_of(side, it.node), ALSO_FIRST));
+            self.nodes[side].into_iter().for_each(|node| raise(self.rows_of(side, node), CHOSEN));
+            // Another work-item writes the element, so the index of its store may be the mistake.
+            let store = if work_items_match(&self.traces) { WRONG } else { ALSO_FIRST };
+            raise(self.rows_of(side, self.traces[side].stored), store);
+        }
+        weights
     }
+}
+
+fn is_accumulated(trace: &ValueTrace) -> bool {
+    ["atom", "red"].contains(&trace.instruction(trace.stored).name())
+}
+
+/// Whether a work-item has the same work on both sides.
+fn work_items_match([a, b]: &[ValueTrace; 2]) -> bool {
+    let warps = |trace: &ValueTrace| trace.runs.iter().map(|run| run.warp).max();
+    a.block == b.block
+        && warps(a) == warps(b)
+        && (a.thread(a.stored) == b.thread(b.stored) || is_accumulated(a))
+}
+
+/// The likeliest root of each side, in one work-item if it can be. Two that do the same work confirm each other.
+fn choose(
+    code: &MatchedCode,
+    indices: &[ValueIndex; 2],
+    rows: &[Vec<Vec<usize>>; 2],
+    paths: &[WrongPath; 2],
+    partners: &[Vec<Partners>; 2],
+) -> [Option<Node>; 2] {
+    let traces = indices.each_ref().map(|index| index.trace);
+    let instruction = |side: usize, node: Node| traces[side].run(node).instruction;
+    let beside = |own: Node, theirs: Node| {
+        let turns = indices[1].turns(indices[0].thread(own), instruction(1, theirs));
+        turns
+            .iter()
+            .copied()
+            .find(|it| paths[1].is_wrong[it.0 as usize])
+            .filter(|_| indices[1].thread(theirs) != indices[0].thread(own))
+            .unwrap_or(theirs)
+    };
+    let do_the_same_work = |a: Node, b: Node| {
+        let [own, theirs] = [instruction(0, a), instruction(1, b)];
+        let twin = rows[0][own as usize].first().and_then(|row| code.twins.twin(0, *row));
+        let mut operands = traces[0].inputs(a).filter(|it| is_telling(traces[0].value(*it)));
+        partners[0][own as usize].in_step == Some(theirs)
+            || twin.is_some() && twin.as_ref() == rows[1][theirs as usize].first()
+            || operands.any(|it| {
+                traces[1].inputs(b).any(|their| indices[0].near(it).has(traces[1].value(their)))
+            })
+    };
+    let likeliest = |side: usize| paths[side].roots.iter().take(MOST_ROOTS).enumerate();
+    let cost = |rank: usize, root: &Root| rank + usize::from(root.doubt != Doubt::None);
+    let pairs =
+        likeliest(0).flat_map(|a| likeliest(1).map(move |b| (a, b))).map(|((i, a), (j, b))| {
+            let pair = [a.node, beside(a.node, b.node)];
+            let apart = if do_the_same_work(pair[0], pair[1]) { 0 } else { SAME_WORK_RANKS };
+            let unlike =
+                traces[0].instruction(pair[0]).name() != traces[1].instruction(pair[1]).name();
+            (cost(i, a) + cost(j, b) + apart + usize::from(unlike), pair)
+        });
+    let alone = || paths.each_ref().map(|path| path.roots.first().map(|root| root.node));
+    pairs.min_by_key(|it| it.0).map_or_else(alone, |(_, pair)| pair.map(Some))
 }

@@ -3,39 +3,56 @@
 use std::collections::BTreeSet;
 
 use super::Parting;
-use kparity_lang::ptx::behaviour::{TraceNode, ValueTrace};
+use crate::profile::MatchedCode;
+use kparity_lang::ptx::behaviour::MemoryKind;
+use kparity_lang::ptx::trace::{Node, Role, TracedValue, ValueKind, ValueTrace};
 
 const INPUTS_SHOWN: usize = 4;
 
 /// The count of a shift by the value's whole width or more.
-fn shifts_too_far(trace: &ValueTrace, node: usize) -> Option<u64> {
-    let (opcode, node) = (trace.opcode(&trace.nodes[node]), &trace.nodes[node]);
+fn shifts_too_far(trace: &ValueTrace, node: Node) -> Option<u64> {
+    let opcode = &trace.instruction(node).opcode;
     let width: u64 =
         opcode.strip_prefix("shl.").or(opcode.strip_prefix("shr."))?[1..].parse().ok()?;
-    node.operands.get(1).map(|count| count.bits).filter(|count| *count >= width)
+    trace.inputs(node).nth(1).map(|count| trace.value(count).bits).filter(|count| *count >= width)
 }
 
 /// Names a byte of a side's buffer, as in `x[33]`.
 pub type ElementName<'a> = &'a dyn Fn(usize, &(String, u64)) -> String;
 
-impl Parting<'_> {
+impl Parting {
     /// A line for each side, and one for the inputs that lead there.
-    pub fn lines(&self, element: ElementName) -> Vec<String> {
+    pub fn lines(&self, code: &MatchedCode, element: ElementName) -> Vec<String> {
         let line = |side: usize| {
-            let (trace, node) = (&self.traces[side], self.node(side)?);
-            let place = self
-                .row(side)
-                .map_or("no line".to_owned(), |row| self.code.place(side, row).to_string());
-            let operands = Vec::from_iter(node.operands.iter().map(ToString::to_string)).join(", ");
-            let what = match (&node.place, &*operands) {
-                (Some(place), _) => format!(" at {}", element(side, place)),
-                (None, "") => String::new(),
-                (None, _) => format!(" of {operands}"),
+            let (trace, node) = (&self.traces[side], self.nodes[side]?);
+            let row = self.rows_of(side, node).first();
+            let place = row.map_or("no line".to_owned(), |row| code.place(side, *row).to_string());
+            let (instruction, value) = (trace.instruction(node), trace.value(node));
+            // A float may have come through memory as plain bits.
+            let shown = |it: TracedValue| match it.kind {
+                ValueKind::Integer
+                    if value.as_float().is_some()
+                        && instruction.name() != "cvt"
+                        && instruction.name() != "tex" =>
+                {
+                    TracedValue { kind: value.kind, ..it }
+                }
+                _ => it,
             };
-            let ([x, y, z], opcode) = (trace.block, trace.opcode(node));
+            let operands =
+                Vec::from_iter(trace.inputs(node).map(|it| shown(trace.value(it)).to_string()));
+            let what = match (instruction.role, trace.place(node)) {
+                (Role::Place, Some(place)) => format!("goes to {}", element(side, &place)),
+                (_, Some(place)) => format!("at {} gives {value}", element(side, &place)),
+                (Role::Compute, _) if !operands.is_empty() => {
+                    format!("of {} gives {value}", operands.join(", "))
+                }
+                _ => format!("gives {value}"),
+            };
+            let ([x, y, z], opcode, thread) =
+                (trace.block, &instruction.opcode, trace.thread(node));
             Some(format!(
-                "{place}: `{opcode}`{what} gives {}, in work-item {} of group ({x}, {y}, {z})",
-                node.value, node.thread
+                "{place}: `{opcode}` {what}, in work-item {thread} of group ({x}, {y}, {z})"
             ))
         };
         let inputs =
@@ -49,32 +66,22 @@ impl Parting<'_> {
     }
 
     fn inputs(&self, side: usize, element: ElementName) -> Vec<String> {
-        let (nodes, mut inputs) = (&self.traces[side].nodes, Vec::new());
+        let (trace, mut inputs) = (&self.traces[side], Vec::new());
         let mut waiting = BTreeSet::from_iter(self.nodes[side]);
-        while let Some(node) =
-            waiting.pop_first().filter(|_| inputs.len() < INPUTS_SHOWN).map(|it| &nodes[it])
-        {
-            waiting.extend(node.from.iter().map(|from| *from as usize));
-            let is_load = self.traces[side].opcode(node).starts_with("ld");
-            let input = node.place.as_ref().filter(|_| is_load);
-            let input = input.map(|it| format!("{} = {}", element(side, it), node.value));
+        while let Some(node) = waiting.pop_last().filter(|_| inputs.len() < INPUTS_SHOWN) {
+            waiting.extend(trace.inputs(node));
+            let own = trace.instruction(node);
+            let is_input =
+                own.role == Role::Load(MemoryKind::Global) && !own.opcode.starts_with("ld.param");
+            let input = trace.place(node).filter(|_| is_input);
+            let input = input.map(|it| format!("{} = {}", element(side, &it), trace.value(node)));
             inputs.extend(input.filter(|input| !inputs.contains(input)));
         }
         inputs
     }
 
-    pub fn advice(&self) -> String {
-        match self.trap() {
-            Some(trap) => trap,
-            None if self.is_skipped => {
-                "one side runs that code less often: compare the loops and the conditions around it"
-                    .into()
-            }
-            None => "compare the two sides there".into(),
-        }
-    }
-
-    pub(super) fn trap(&self) -> Option<String> {
+    /// The known mistake that the two places show, with advice.
+    pub fn trap(&self) -> Option<String> {
         if let Some(count) =
             (0..2).find_map(|side| shifts_too_far(&self.traces[side], self.nodes[side]?))
         {
@@ -83,19 +90,21 @@ impl Parting<'_> {
                  and in CUDA the result is undefined. Keep the count below the width"
             ));
         }
-        let nodes: [&TraceNode; 2] = [self.node(0)?, self.node(1)?];
-        let opcodes =
-            [0, 1].map(|side| Vec::from_iter(self.traces[side].opcode(nodes[side]).split('.')));
+        let nodes: [Node; 2] = [self.nodes[0]?, self.nodes[1]?];
+        let opcodes = [0, 1].map(|side| {
+            Vec::from_iter(self.traces[side].instruction(nodes[side]).opcode.split('.'))
+        });
         let word = |side: usize, wanted: &[&str]| {
             opcodes[side].iter().copied().find(|it| wanted.contains(it))
         };
-        let mut operands = nodes[0].operands.iter().zip(&nodes[1].operands);
+        let value = |side: usize, node: Node| self.traces[side].value(node).bits;
+        let mut operands = self.traces[0].inputs(nodes[0]).zip(self.traces[1].inputs(nodes[1]));
         let is_same_work =
-            opcodes[0][0] == opcodes[1][0] && operands.all(|(a, b)| a.bits == b.bits);
+            opcodes[0][0] == opcodes[1][0] && operands.all(|(a, b)| value(0, a) == value(1, b));
         let differs = |wanted: &[&str]| is_same_work && word(0, wanted) != word(1, wanted);
         let is_signed = |side: usize| word(side, &["s8", "s16", "s32", "s64"]).is_some();
         Some(match opcodes[0][0] {
-            _ if opcodes.iter().any(|it| it[0] == "tex") && nodes.iter().any(|it| it.value.bits == 0) => {
+            _ if opcodes.iter().any(|it| it[0] == "tex") && (0..2).any(|side| value(side, nodes[side]) == 0) => {
                 "a sampler's address mode: outside the image, `CLK_ADDRESS_CLAMP` and CUDA's border mode give \
                  zero, and `CLK_ADDRESS_CLAMP_TO_EDGE` and CUDA's clamp mode repeat the edge"
             }

@@ -44,7 +44,7 @@ impl CostComparison<'_> {
         let origin = makers.pop();
         // A compiler moves the arithmetic of an index to other lines, and scales it at each access.
         let scales = |row: &usize| {
-            twins.rows[slow][*row].has_word(&SCALING)
+            twins.rows(slow)[*row].has_word(&SCALING)
                 && self.at(slow, Some(*row)).all(|it| {
                     it.counts.sectors == 0.0 && it.counts.memory != Some(MemoryKind::Shared)
                 })

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 use self::cycles::CycleModel;
 use kparity_lang::ptx::behaviour::{FileLine, InstructionCounts};
-use kparity_lang::source::twins::Twins;
+use kparity_lang::source::twins::{RowLine, Twins};
 use kparity_model::results::{CausePlace, Reason, SideId};
 
 /// A row's cost goes to the rows that call its function with this weight.
@@ -66,8 +66,12 @@ impl MatchedCode {
     }
 
     pub fn place(&self, side: usize, row: usize) -> CausePlace {
-        let file = self.files[side][self.twins.rows[side][row].file].clone();
-        CausePlace { side: SideId::BOTH[side], file, line: self.twins.line_of(side, row) }
+        self.place_at(side, (row, self.twins.line_of(side, row)))
+    }
+
+    pub fn place_at(&self, side: usize, (row, line): RowLine) -> CausePlace {
+        let file = self.files[side][self.twins.rows(side)[row].file].clone();
+        CausePlace { side: SideId::BOTH[side], file, line }
     }
 }
 
@@ -176,7 +180,7 @@ impl<'a> CostComparison<'a> {
 
     /// For each side and row, from 0 to 1: how much it has to do with the gap.
     pub fn weights(&self) -> [Vec<f64>; 2] {
-        let mut weights = self.code.twins.rows.each_ref().map(|rows| vec![0.0_f64; rows.len()]);
+        let mut weights = self.code.twins.no_weights();
         for (excess, row) in self.excesses.iter().filter_map(|it| Some((it, it.row?))) {
             let weight = (excess.share / self.excesses[0].share).sqrt();
             let mut raise = |side: usize, row: usize, weight: f64| {

@@ -92,7 +92,7 @@ impl<'a> StallComparison<'a> {
 
     /// For each side and row, from 0 to 1. A stall is charged to the row that waits, and not to its cause.
     pub fn weights(&self) -> [Vec<f64>; 2] {
-        let mut weights = self.code.twins.rows.each_ref().map(|rows| vec![0.0; rows.len()]);
+        let mut weights = self.code.twins.no_weights();
         for &(row, share) in &self.excesses {
             let weight = (share / self.excesses[0].1).sqrt();
             weights[self.slow][row] = weight;

@@ -1,11 +1,13 @@
 //! Runs some blocks of a launch under an observer. Each block runs alone on the memory as it is, and
 //! its writes are dropped.
 
+mod calls;
 mod counter;
 mod recorder;
-mod slice;
+mod writer;
 
-use kparity_lang::ptx::behaviour::{LaunchCounts, SeenHazard, ValueTrace};
+use kparity_lang::ptx::behaviour::{InstructionCounts, SeenHazard};
+use kparity_lang::ptx::trace::{Node, ValueTrace};
 use rayon::prelude::*;
 
 use crate::decode::decode;
@@ -40,44 +42,59 @@ impl PtxModule {
     }
 }
 
+/// Up to `count` blocks, which are spread over the grid.
+fn sample_of(launch: &Launch, count: u64) -> Vec<u64> {
+    let (blocks, count) = (launch.blocks(), count.min(launch.blocks()));
+    // The golden ratio keeps the sample out of step with a grid's rows.
+    let chosen = |index: u64| {
+        let within = (index as f64 * 0.618_034).fract();
+        ((index as f64 + within) * blocks as f64 / count as f64) as u64
+    };
+    (0..count).map(chosen).collect()
+}
+
 impl InspectedKernel {
-    /// Counts what up to `sample` blocks do, which are spread over the grid.
+    /// Estimates for the whole launch, from up to `sample` blocks.
     pub fn count(
         &self,
         memory: &mut DeviceMemory,
         launch: &Launch,
         sample: u64,
         goes_on: GoesOn,
-    ) -> Result<LaunchCounts, String> {
+    ) -> Result<Vec<InstructionCounts>, String> {
         let setup = LaunchSetup::new(&self.0.0, launch, CHECKS, memory)?;
-        let (inspection, blocks) = (Inspection { setup: &setup, memory, goes_on }, launch.blocks());
-        let sample = sample.min(blocks);
-        // The golden ratio keeps the sample out of step with a grid's rows.
-        let chosen = |index: u64| {
-            let within = (index as f64 * 0.618_034).fract();
-            ((index as f64 + within) * blocks as f64 / sample as f64) as u64
-        };
-        let count = |index| {
+        let inspection = Inspection { setup: &setup, memory, goes_on };
+        let count = |number| {
             let mut counter = counter::Counter::new(setup.program);
-            inspection.observe(chosen(index), &mut counter).map(|()| counter)
+            inspection.observe(number, &mut counter).map(|()| counter)
         };
-        let counters = (0..sample).into_par_iter().map(count).collect::<Result<Vec<_>, _>>()?;
-        Ok(LaunchCounts {
-            instructions: counter::total(setup.program, &counters, blocks as f64 / sample as f64),
-            hazard: (0..sample.min(4))
-                .into_par_iter()
-                .find_map_first(|it| inspection.hazard(chosen(it))),
-        })
+        let counters = sample_of(launch, sample).into_par_iter().map(count);
+        let counters = counters.collect::<Result<Vec<_>, _>>()?;
+        Ok(counter::total(setup.program, &counters, launch.blocks() as f64 / counters.len() as f64))
     }
 
-    /// The history of what the first block that writes at `address` stores there.
-    pub fn trace(
+    /// The first race, divergent barrier or read of unwritten shared memory in up to `sample` blocks.
+    pub fn hazard(
+        &self,
+        memory: &mut DeviceMemory,
+        launch: &Launch,
+        sample: u64,
+        goes_on: GoesOn,
+    ) -> Result<Option<SeenHazard>, String> {
+        let setup = LaunchSetup::new(&self.0.0, launch, CHECKS, memory)?;
+        let inspection = Inspection { setup: &setup, memory, goes_on };
+        let blocks = sample_of(launch, sample).into_par_iter();
+        blocks.find_map_first(|number| inspection.hazard(number).transpose()).transpose()
+    }
+
+    /// The first block that writes at `address`, and its first hazard.
+    pub fn writer_of(
         &self,
         memory: &mut DeviceMemory,
         launch: &Launch,
         address: u64,
         goes_on: GoesOn,
-    ) -> Result<Option<ValueTrace>, String> {
+    ) -> Result<Option<(u64, Option<SeenHazard>)>, String> {
         let setup = LaunchSetup::new(&self.0.0, launch, CHECKS, memory)?;
         let inspection = Inspection { setup: &setup, memory, goes_on };
         let writes_there = |block: &mut Block, number| {
@@ -88,16 +105,25 @@ impl InspectedKernel {
         let blocks = (0..launch.blocks() as usize).into_par_iter().by_exponential_blocks();
         let found =
             blocks.map_init(|| Block::new(&setup), |block, it| writes_there(block, it as u64));
-        let Some(number) = found.find_map_first(|found| found).transpose()? else {
-            return Ok(None);
-        };
-        let mut recorder = recorder::Recorder::default();
-        inspection.observe(number, &mut recorder)?;
-        Ok(Some(ValueTrace {
-            block: setup.block_index(number),
-            hazard: inspection.hazard(number),
-            ..slice::history(setup.program, memory, &recorder, address)
-        }))
+        let found = found.find_map_first(|found| found).transpose()?;
+        Ok(found.map(|number| (number, inspection.hazard(number).unwrap_or_default())))
+    }
+
+    /// The values of a block, which must store at `address`.
+    pub fn trace(
+        &self,
+        memory: &mut DeviceMemory,
+        launch: &Launch,
+        (block, address): (u64, u64),
+        goes_on: GoesOn,
+    ) -> Result<ValueTrace, String> {
+        let setup = LaunchSetup::new(&self.0.0, launch, CHECKS, memory)?;
+        let mut recorder = recorder::Recorder::new(setup.program, memory, address);
+        Inspection { setup: &setup, memory, goes_on }.observe(block, &mut recorder)?;
+        match recorder.into_trace() {
+            trace if trace.stored == Node::NONE => Err("the emulator lost the store".to_owned()),
+            trace => Ok(ValueTrace { block: setup.block_index(block), ..trace }),
+        }
     }
 }
 
@@ -134,19 +160,21 @@ impl Inspection<'_> {
         })
     }
 
-    fn hazard(&self, number: u64) -> Option<SeenHazard> {
+    fn hazard(&self, number: u64) -> Result<Option<SeenHazard>, String> {
         let mut runner = Runner::new(self.setup);
         runner.start(self.setup, number);
-        runner.run_slice(self.around()).ok()?;
+        runner.run_slice(self.around()).map_err(|_| "a block does not run to its end")?;
         let mut incidents = runner.incidents.into_iter().map(|(_, incident)| incident);
-        let found = incidents.find(|incident| incident.kind != HazardKind::SameValueWrites)?;
+        let Some(found) = incidents.find(|it| it.kind != HazardKind::SameValueWrites) else {
+            return Ok(None);
+        };
         let steps = std::iter::once(found.at).chain(found.other);
         let places = Vec::from_iter(steps.map(|step| self.setup.program.place(step.pc)));
         let other = places.get(1).map(|place| format!(" a thread at {place}")).unwrap_or_default();
-        Some(SeenHazard {
+        Ok(Some(SeenHazard {
             message: format!("{}: a thread {}{other}", places[0], found.message),
             places: places.into_iter().map(|place| place.source).collect(),
-        })
+        }))
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::adoption::Goal;
 use super::cause_search::{CauseSearch, Tried, one_set_each};
 use super::change::{Aim, SideChange};
 use super::measurement::{AnswerMatch, Gap, Measurement};
+use super::value_leads::untraced;
 use kparity_model::pair::Band;
 use kparity_model::results::{Cause, Reason, SideId};
 
@@ -72,26 +74,21 @@ impl CauseSearch<'_> {
     /// Says whether the other side's form of some code makes the answers agree.
     fn follow_leads(&mut self, nondeterministic_side: Option<SideId>) -> bool {
         self.leads = self.measurer.value_leads();
-        let defines = self.proposed.iter().filter(|change| change.experiment == "defines");
-        self.leads.adoptions.splice(..0, defines.cloned());
-        let before = self.current.answers;
+        let (before, max_ulp) = (self.current.answers, self.current.max_ulp);
         let agrees = move |it: &Measurement| it.answers > before;
-        let tried = self.try_adoptions(|_, it| agrees(it));
-        if let Some(mut best) = tried.into_iter().find(|tried| agrees(&tried.measurement)) {
-            while let Some(halves) =
-                best.changes[0].halves().filter(|_| best.changes[0].other_places.is_empty())
-            {
-                let tried = self.try_each(halves.map(|half| vec![half]).into());
-                let Some(half) = tried.into_iter().find(|half| agrees(&half.measurement)) else {
-                    break;
-                };
-                best = half;
-            }
+        let goal =
+            Goal { is_met: &agrees, is_unchanged: &|it| it.max_ulp == max_ulp && max_ulp > 0 };
+        let defines = self.proposed.iter().filter(|change| change.experiment == "defines");
+        let mut tried = self.try_each(one_set_each(defines));
+        if !tried.iter().any(|tried| agrees(&tried.measurement)) {
+            tried = self.try_adoptions(&goal);
+        }
+        if let Some(best) = tried.into_iter().find(|tried| agrees(&tried.measurement)) {
             self.keep(best);
             self.add_detail(self.causes.len() - 1);
             return true;
         }
-        let lead = self.leads.cause.clone();
+        let lead = self.leads.conclusion();
         self.causes.push(match (nondeterministic_side, lead) {
             (Some(side), lead) => Cause {
                 code: Reason::Nondeterministic,
@@ -100,10 +97,7 @@ impl CauseSearch<'_> {
                 ..lead.filter(|lead| lead.evidence.is_some()).unwrap_or(Cause::new(Reason::Other, String::new()))
             },
             (None, Some(lead)) => lead,
-            (None, None) => Cause::new(
-                Reason::Unexplained,
-                "no change makes the answers agree, so the kernels may compute different things; start from the first mismatch".into(),
-            ),
+            (None, None) => untraced(),
         });
         false
     }

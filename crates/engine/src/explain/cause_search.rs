@@ -206,20 +206,6 @@ impl<'a> CauseSearch<'a> {
         cause.places
     }
 
-    /// Tries the adoptions in their order, and gives the first that is `enough`, or else all.
-    pub fn try_adoptions(&mut self, enough: impl Fn(&Self, &Measurement) -> bool) -> Vec<Tried> {
-        let mut open = self.leads.adoptions.clone();
-        open.retain(|change| !self.kept.contains(change));
-        let mut all = Vec::new();
-        for change in open {
-            match self.try_one(vec![change]) {
-                Some(tried) if enough(self, &tried.measurement) => return vec![tried],
-                tried => all.extend(tried),
-            }
-        }
-        all
-    }
-
     /// Gives a proven cause what the leads show about it.
     pub fn add_detail(&mut self, cause: usize) {
         let (Some(cause), Some(lead)) = (self.causes.get_mut(cause), &self.leads.cause) else {

@@ -201,7 +201,7 @@ impl SideChange {
                 Variant { action: ChangeAction::Edit(sites.to_vec()), ..self.variant.clone() };
             Self { variant, other_places: Vec::new(), ..*self }
         };
-        (sites.len() > 1).then(|| [with(first), with(second)])
+        (sites.len() > 1 && self.other_places.is_empty()).then(|| [with(first), with(second)])
     }
 
     /// Its name in the table of experiments.

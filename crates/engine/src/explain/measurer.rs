@@ -122,8 +122,8 @@ impl<'a> DeviceMeasurer<'a> {
             if !change::has_source(side) || waits(side) >= waits(&self.plan.sides[id.index()]) {
                 continue;
             }
-            match self.session.observe(plan, id, &self.data, Question::Counts) {
-                Ok(Observed::Counts(all)) if all.iter().all(|launch| launch.hazard.is_none()) => {}
+            match self.session.observe(plan, id, &self.data, Question::Hazard) {
+                Ok(Observed::Hazard(None)) => {}
                 Ok(_) => return Err("the emulator finds a race".into()),
                 Err(_) => return Err("it cannot be checked for races".into()),
             }

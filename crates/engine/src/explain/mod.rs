@@ -3,8 +3,9 @@
 //! `experiments` proposes changes, and `measurer` measures the pair with sets of them applied.
 //! `cause_search` chooses which to try: first for `answers` that disagree, then for `speed`.
 //! Beneath the experiments, `value_leads` and `time_leads` look inside both sides on the emulator, and
-//! turn the differences between the sources into more changes.
+//! rank the differences between the sources as `suspects`, which `adoption` tries.
 
+mod adoption;
 mod answers;
 mod cause_search;
 pub mod change;
@@ -14,10 +15,13 @@ mod leads;
 mod measurement;
 mod measurer;
 mod patch;
+mod source_costs;
 mod speed;
+mod suspects;
 #[cfg(test)]
 mod tests;
 mod text;
+mod time_cause;
 mod time_leads;
 mod value_leads;
 

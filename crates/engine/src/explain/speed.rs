@@ -1,8 +1,10 @@
 //! Searching for the reason why one side is slower. The search keeps the change that helps most,
 //! and then tries the other changes in addition to it.
 
+use super::adoption::Goal;
 use super::cause_search::{CauseSearch, Tried, one_set_each};
 use super::change::{Aim, SideChange};
+use super::leads::Leads;
 use super::measurement::{Gap, Measurement};
 use kparity_model::results::{Cause, Reason};
 
@@ -20,26 +22,33 @@ const NO_TUNING_FROM: f64 = 0.6;
 
 impl CauseSearch<'_> {
     pub fn close(&mut self, gap: Gap) {
-        // Changes that mended the answers may have moved the code.
+        // Changes that mended the answers may have moved the code, which adoptions would edit.
         let (mut kept_then, first_cause) = (self.kept.len(), self.causes.len());
+        let may_adopt = self.kept.is_empty();
         self.leads = self.measurer.time_leads(gap, &self.kept, &self.current);
-        if kept_then > 0 {
-            self.leads.adoptions.clear();
-        }
-        let mut left = (self.leads.cause.clone(), self.leads.accounted);
+        // Those of the gap that is left, once a change is kept.
+        let mut later: Option<Leads> = None;
         while let Some(share) = self.fraction_left() {
             // A difference between the sides is a better explanation, even if tuning gains more.
-            let mut found =
-                self.best(gap, &[Aim::MatchOther, Aim::MatchEither]).or_else(|| self.adoption(gap));
-            if found.is_none() && kept_then != self.kept.len() {
-                let leads = self.measurer.time_leads(gap, &self.kept, &self.current);
-                (left, kept_then) = ((leads.cause, leads.accounted), self.kept.len());
+            let mut found = self.best(gap, &[Aim::MatchOther, Aim::MatchEither]);
+            if found.is_none() && may_adopt {
+                found = self.adoption(gap);
             }
-            if found.is_none() && left.1 < NO_TUNING_FROM {
+            if found.is_none() && kept_then != self.kept.len() {
+                let mut leads = self.measurer.time_leads(gap, &self.kept, &self.current);
+                if let Some((new, old)) = leads.suspects.as_mut().zip(self.leads.suspects.as_ref())
+                {
+                    new.cleared.clone_from(&old.cleared);
+                }
+                (later, kept_then) = (Some(leads), self.kept.len());
+            }
+            let left = later.as_ref().unwrap_or(&self.leads);
+            let (lead, accounted) = (left.conclusion(), left.accounted);
+            if found.is_none() && accounted < NO_TUNING_FROM {
                 found = self.best(gap, &[Aim::Tune]);
             }
             let Some(found) = found else {
-                match left.0 {
+                match lead {
                     Some(cause)
                         if cause.evidence.is_some() && cause.code != Reason::GeneratedCode =>
                     {
@@ -59,10 +68,13 @@ impl CauseSearch<'_> {
 
     fn adoption(&mut self, gap: Gap) -> Option<Tried> {
         let size = self.current.ratio.map(|ratio| gap.left(ratio))?;
-        let closes_most = |search: &Self, it: &Measurement| {
-            search.gain(it).is_some_and(|gain| gain >= MOST * size)
-        };
-        let mut tried = self.try_adoptions(closes_most);
+        let current = self.current;
+        let mut tried = self.try_adoptions(&Goal {
+            is_met: &|it| gap.gain(&current, it).is_some_and(|gain| gain >= MOST * size),
+            is_unchanged: &|it| {
+                it.keeps_answers(&current) && it.ratio.is_some() && gap.gain(&current, it).is_none()
+            },
+        });
         tried.retain(|tried| self.gain(&tried.measurement).is_some());
         take_best(gap, &mut tried)
     }

@@ -1,38 +1,47 @@
 //! Leads for a wrong answer: one wrong element, traced on both sides.
 
-use super::leads::{Inspector, LIKELY, Leads, Sources};
+use super::leads::{Inspector, Leads, Sources};
+use super::suspects::Suspects;
 use kparity_analysis::parting::Parting;
+use kparity_analysis::profile::MatchedCode;
 use kparity_core::data::layout::Layout;
-use kparity_lang::ptx::behaviour::{SeenHazard, ValueTrace};
+use kparity_lang::ptx::behaviour::SeenHazard;
+use kparity_lang::ptx::trace::ValueTrace;
 use kparity_model::pair::Compare;
 use kparity_model::results::{Against, Cause, Evidence, Reason, SideId};
 use kparity_runtime::device::{Observed, Question};
 
 /// How many launches back a value is followed.
 const MOST_LAUNCHES: usize = 6;
+/// The weight of each row, if there is no trace.
+const UNTRACED: f64 = 0.5;
+
+pub(super) fn untraced() -> Cause {
+    let fix = "no change makes the answers agree, so the kernels may compute different things; start from the first mismatch";
+    Cause::new(Reason::Unexplained, fix.into())
+}
 
 impl Inspector<'_> {
     pub fn value_leads(mut self) -> Leads {
-        let sources = Sources::of(self.plan);
-        let (mut weights, mut leads) = (Default::default(), Leads::default());
-        match self.traces(&sources) {
-            Ok((element, traces)) => {
-                (leads.cause, weights) = self.value_cause(&sources, &element, &traces)
+        let (sources, mut leads) = (Sources::of(self.plan), Leads::default());
+        let mut weights = sources.code.twins.no_weights();
+        leads.cause = Some(match self.parting(&sources.code) {
+            Ok((element, parting)) => {
+                weights = parting.weights(&sources.code);
+                let cause;
+                (cause, leads.sure_places) =
+                    self.value_cause(&sources.code, &element, &parting, &mut weights);
+                cause
             }
-            Err(why) => leads.notes.push(format!("no wrong value was traced: {why}")),
-        }
-        let (ranked, sides) = (sources.ranked(self.plan, &weights), self.sides_to_change());
-        if let Some(cause) = leads.cause.as_mut().filter(|cause| cause.code == Reason::ValuesPart) {
-            // A value can go wrong far from the row that is to blame, such as a declaration.
-            let likely = ranked.iter().take_while(|(score, _)| *score >= LIKELY);
-            let likely = likely.flat_map(|(_, it)| sources.places(sides[0], it, &weights));
-            let traced = std::mem::take(&mut cause.places);
-            cause.add_places(sources.in_order(traced, 2, likely.collect()));
-        }
-        Leads {
-            adoptions: sources.adoptions(&ranked, &sides, Reason::SourceDifference, &weights),
-            ..leads
-        }
+            Err(why) => {
+                leads.notes.push(format!("no wrong value was traced: {why}"));
+                weights.iter_mut().for_each(|side| side.fill(UNTRACED));
+                untraced()
+            }
+        });
+        let suspects =
+            || Suspects::of(sources, &weights, self.sides_to_change(), Reason::SourceDifference);
+        Leads { suspects: self.has_sources().then(suspects), ..leads }
     }
 
     /// The side that is known to be wrong, or else both.
@@ -84,10 +93,11 @@ impl Inspector<'_> {
                 buffer: buffer.to_owned(),
                 byte: bytes[side.index()],
                 before: before[side.index()],
+                unoptimised: self.session.unoptimised_ptx(&self.plan.sides[side.index()]),
             };
             match self.session.observe(self.plan, side, self.data, question) {
-                Ok(Observed::History(trace)) if !trace.nodes.is_empty() => Ok(trace),
-                Ok(_) => Err("the emulator lost the store".to_owned()),
+                Ok(Observed::History(trace)) => Ok(trace),
+                Ok(other) => unreachable!("the wrong answer: {other:?}"),
                 Err(why) => {
                     Err(format!("{} cannot be emulated for it: {why}", self.first.side_name(side)))
                 }
@@ -97,22 +107,17 @@ impl Inspector<'_> {
     }
 
     /// From the launch in which the values part, with the name of the wrong element.
-    fn traces(&mut self, sources: &Sources) -> Result<(String, [ValueTrace; 2]), String> {
+    fn parting(&mut self, code: &MatchedCode) -> Result<(String, Parting), String> {
         let (buffer, bytes) = self.wrong_element()?;
-        let mut traces = self.trace_both(&buffer, bytes, [usize::MAX; 2])?;
+        let mut parting = Parting::of(code, self.trace_both(&buffer, bytes, [usize::MAX; 2])?);
         for _ in 0..MOST_LAUNCHES {
-            let Some((buffer, byte)) = Parting::of(&sources.code, &traces).earlier_place().cloned()
-            else {
-                break;
-            };
-            let Ok(earlier) =
-                self.trace_both(&buffer, [byte; 2], traces.each_ref().map(|it| it.launch))
-            else {
-                break;
-            };
-            traces = earlier;
+            let launches = parting.traces().each_ref().map(|it| it.launch);
+            let place = parting.earlier_place().filter(|_| !launches.contains(&0));
+            let earlier = place.map(|(buffer, byte)| self.trace_both(&buffer, [byte; 2], launches));
+            let Some(Ok(earlier)) = earlier else { break };
+            parting = Parting::of(code, earlier);
         }
-        Ok((self.element(0, &(buffer, bytes[0])), traces))
+        Ok((self.element(0, &(buffer, bytes[0])), parting))
     }
 
     fn element(&self, side: usize, (buffer, byte): &(String, u64)) -> String {
@@ -125,18 +130,17 @@ impl Inspector<'_> {
         }
     }
 
+    /// With the number of its places that are better than any difference between the sources.
     fn value_cause(
         &self,
-        sources: &Sources,
+        code: &MatchedCode,
         element: &str,
-        traces: &[ValueTrace; 2],
-    ) -> (Option<Cause>, [Vec<f64>; 2]) {
-        let parting = Parting::of(&sources.code, traces);
-        let mut weights = parting.weights();
-        if let Some((side, hazard)) =
-            (0..2).find_map(|side| Some((side, traces[side].hazard.as_ref()?)))
-        {
-            return (Some(hazard_cause(sources, side, hazard, &mut weights)), weights);
+        parting: &Parting,
+        weights: &mut [Vec<f64>; 2],
+    ) -> (Cause, usize) {
+        let hazard = |side: usize| Some((side, parting.traces()[side].hazard.as_ref()?));
+        if let Some((side, hazard)) = (0..2).find_map(hazard) {
+            return (hazard_cause(code, side, hazard, weights), hazard.places.len());
         }
         if parting.agrees() {
             let fix = format!(
@@ -144,40 +148,46 @@ impl Inspector<'_> {
                  of fusion or of approximate instructions mends it on the GPU, and no atomic writes it. What is left is a \
                  race in global memory, undefined behaviour, or the driver"
             );
-            return (Some(Cause::new(Reason::Unexplained, fix)), weights);
+            return (Cause::new(Reason::Unexplained, fix), 0);
         }
-        let lines = parting.lines(&|side, place| self.element(side, place)).join("\n  ");
+        let lines = parting.lines(code, &|side, place| self.element(side, place)).join("\n  ");
         let part = if parting.is_accumulated() {
             " Atomics write it, and only one group's part was traced."
         } else {
             ""
         };
-        let sides = self.sides_to_change();
+        let (sides, trap) = (self.sides_to_change(), parting.trap());
         let mut cause = Cause {
             side: sides.first().copied().filter(|_| sides.len() == 1),
             evidence: Some(Evidence::Located),
             detail: Some(format!("The values of {element} first part here:{part}\n  {lines}")),
-            ..Cause::new(Reason::ValuesPart, parting.advice())
+            ..Cause::new(
+                Reason::ValuesPart,
+                trap.clone().unwrap_or("compare the two sides there".into()),
+            )
         };
-        let mut blamed = parting.blamed.clone();
+        let mut blamed = parting.blamed(code);
         blamed.sort_by_key(|(side, _)| cause.side.is_some_and(|wrong| wrong.index() != *side));
-        cause.add_places(blamed.into_iter().map(|(side, row)| sources.code.place(side, row)));
-        (Some(cause), weights)
+        // Values can part far from the row that is to blame, such as a declaration or a copy.
+        let differs =
+            blamed.iter().take(sides.len()).any(|(side, row)| code.twins.differs(*side, *row));
+        cause.add_places(blamed.into_iter().map(|(side, row)| code.place(side, row)));
+        (cause, if trap.is_some() || differs { sides.len() } else { 0 })
     }
 }
 
 fn hazard_cause(
-    sources: &Sources,
+    code: &MatchedCode,
     side: usize,
     hazard: &SeenHazard,
     weights: &mut [Vec<f64>; 2],
 ) -> Cause {
     let rows = Vec::from_iter(
-        hazard.places.iter().filter_map(|source| sources.code.rows(side, source).first().copied()),
+        hazard.places.iter().filter_map(|source| code.rows(side, source).first().copied()),
     );
     rows.iter().for_each(|row| weights[side][*row] = 1.0);
     // The barrier that this side lacks is a row of the other side's.
-    for row in sources.code.twins.rows_with(1 - side, &["__syncthreads()", "__syncwarp"]) {
+    for row in code.twins.rows_with(1 - side, &["__syncthreads()", "__syncwarp"]) {
         weights[1 - side][row] = 1.0;
     }
     let mut cause = Cause {
@@ -186,6 +196,6 @@ fn hazard_cause(
         detail: Some(hazard.message.clone()),
         ..Cause::new(Reason::Hazard, "`kparity run --sanitize` shows each such place".into())
     };
-    cause.add_places(rows.into_iter().map(|row| sources.code.place(side, row)));
+    cause.add_places(rows.into_iter().map(|row| code.place(side, row)));
     cause
 }

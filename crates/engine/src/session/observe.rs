@@ -8,7 +8,7 @@ use super::{HostData, Session, ask, lock};
 use kparity_analysis::judge::limits::GpuRates;
 use kparity_core::error::{Error, Result};
 use kparity_lang::ptx::{self, behaviour::InstructionStalls};
-use kparity_model::pair::{Api, Plan};
+use kparity_model::pair::{Api, Plan, Program, Side};
 use kparity_model::results::SideId;
 use kparity_runtime::device::{DeviceInfo, Observed, Question, SideJob};
 use kparity_runtime::worker::{Request, Stop};
@@ -50,6 +50,28 @@ impl Session {
         let job = side_job(plan, side, codes, data, [&none, &none]);
         self.executor.ask(Request::Load { side: id, device: Box::new(emulator), job })?;
         ask!(self, Request::Inspect(id, question, TIME_LIMIT), Observed).map(|observed| *observed)
+    }
+
+    /// The PTX of each of the side's builds, in which each instruction is in its own statement. It is
+    /// empty if a build has no source, or if the compiler fails.
+    pub fn unoptimised_ptx(&mut self, side: &Side) -> Vec<String> {
+        let mut side = side.clone();
+        for build in &mut side.builds {
+            let flag = if side.api == Api::Cuda { "-G" } else { "-cl-opt-disable" };
+            if !matches!(build.program, Program::Source(_)) {
+                return Vec::new();
+            }
+            if side.api == Api::OpenCl {
+                // As in C99, a function that is only `inline` has no code unless it is inlined.
+                let words = ["inline", "__inline", "__inline__"];
+                build.defines.extend(words.map(|word| (word.to_owned(), String::new())));
+            }
+            build.flags.retain(|own| own != flag);
+            build.flags.push(flag.to_owned());
+            build.line_info = true;
+        }
+        let codes = self.codes(&side).ok().flatten().and_then(Result::ok).unwrap_or_default();
+        codes.into_iter().map(|code| code.ptx).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// For both sides. OpenCL's PTX runs through CUDA for it.

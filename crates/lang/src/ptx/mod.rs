@@ -19,6 +19,7 @@ mod print;
 mod read;
 mod strides;
 mod tokens;
+pub mod trace;
 mod transplant;
 mod variable;
 mod version;

@@ -135,7 +135,9 @@ impl PcSampler {
         totals.sort_by(|a, b| b.total_cmp(a));
         let least = totals.get(MOST_LOCATED).copied().unwrap_or(0.0);
         let located = |(pc, stalls): (Pc, SamplesByStall)| {
-            let cubin = &cubins[crcs.iter().position(|crc| *crc == pc.0)?];
+            // The checksum may be that of a module which was loaded earlier.
+            let has_function = || cubins.iter().position(|cubin| self.source(cubin, &pc).is_some());
+            let cubin = &cubins[crcs.iter().position(|crc| *crc == pc.0).or_else(has_function)?];
             let source =
                 Vec::from_iter((total(&stalls) > least).then(|| self.source(cubin, &pc)).flatten());
             let samples =

@@ -29,5 +29,7 @@ pub(crate) fn sample(
     let runs = (SAMPLED_TIME.div_duration_f64(loaded.wall_times[0]) as usize).clamp(1, MOST_RUNS);
     sampler.start()?;
     (0..runs).try_for_each(|_| loaded.launch(on_launch))?;
+    // Once a module is unloaded, CUPTI gives its checksum to the samples of the next. The worker ends soon.
+    std::mem::forget(loaded);
     Ok(sampler.finish(&cubins, runs)?)
 }

@@ -1,134 +1,189 @@
-//! Edits that give one side the other side's form of some rows.
+//! Edits that give one side the other side's form of some differences.
 
 use std::ops::Range;
 
 use similar::DiffOp;
 
-use super::rows::RowKind;
+use super::guards;
+use super::symbols::SymbolKind;
+use super::words::CommonWord;
 use super::{Difference, Twins};
 use crate::source::line_diff;
-use crate::source::rewrite::{Edit, Site};
+use crate::source::rewrite::Edit;
+
+/// Whether the two would be read as one word.
+fn touch(first: &str, second: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    first.ends_with(is_in_name) && second.starts_with(is_in_name)
+}
 
 impl Twins {
-    /// Each site, with the index of its file. `None` if there is no place for a row.
-    pub fn adopt(&self, side: usize, difference: &Difference) -> Option<Vec<(usize, Site)>> {
-        let site = |row: usize, edits: Vec<Edit>| (self.rows[side][row].file, Site::new("", edits));
-        let (own, theirs) = (&difference.rows[side], &difference.rows[1 - side]);
-        if difference.are_twins {
-            return Some(vec![site(own[0], self.merged(side, own[0], theirs[0]))]);
+    /// Each edit, with the index of its file. A difference that has no place in this side is left out.
+    pub fn adopt(&self, side: usize, wanted: &[&Difference]) -> Vec<(usize, Edit)> {
+        let all = self.with_needed(side, wanted);
+        let (in_words, others): (Vec<&Difference>, _) = all.iter().partition(|it| it.is_in_words);
+        let merged = Vec::from_iter(in_words.iter().map(|it| it.rows[side][0]));
+        let mut edits =
+            Vec::from_iter(others.iter().filter_map(|it| self.reshape(side, it, &merged)));
+        for own in merged {
+            edits.extend(
+                self.merge(side, own).into_iter().map(|it| (self.rows(side)[own].file, it)),
+            );
         }
-        let mut sites =
-            Vec::from_iter(own.iter().map(|row| site(*row, vec![self.removed(side, *row)])));
-        for &row in theirs {
-            // A row comes with the new row that governs it.
-            let is_inside = self.rows[1 - side][row].parent.is_some_and(|it| theirs.contains(&it));
-            if !is_inside {
-                let (beside, edit) = self.inserted(side, row, theirs)?;
-                sites.push(site(beside, vec![edit]));
-            }
-        }
-        Some(sites)
+        // An edit of several rows has those of each of them in it.
+        edits
+            .sort_by_key(|(file, it)| (*file, it.range.start, !it.range.is_empty(), !it.range.end));
+        edits.dedup_by(|later, first| {
+            later == first || later.0 == first.0 && later.1.range.start < first.1.range.end
+        });
+        edits
     }
 
-    /// Keeps the words that the two rows share as this side spells them.
-    fn merged(&self, side: usize, own: usize, theirs: usize) -> Vec<Edit> {
-        let (words, other) = (&self.rows[side][own].words, &self.rows[1 - side][theirs].words);
-        let [old, new] = [&self.exact[side][own], &self.exact[1 - side][theirs]]
-            .map(|words| Vec::from_iter(words.iter().map(String::as_str)));
-        let edit = |change: DiffOp| {
-            // Each range has the space before its first word.
-            let [gone, new] =
-                [(words, change.old_range()), (other, change.new_range())].map(|(words, at)| {
-                    let start = at
-                        .start
-                        .checked_sub(1)
-                        .map_or(words[0].range.start, |it| words[it].range.end);
-                    start..if at.is_empty() { start } else { words[at.end - 1].range.end }
-                });
-            let mut text = self.translated(side, theirs, new);
-            let after = &self.texts[side][self.rows[side][own].file][gone.end..];
-            let in_name = |c: char| c.is_alphanumeric() || c == '_';
-            text.extend((text.ends_with(in_name) && after.starts_with(in_name)).then_some(' '));
-            Edit::replace(gone, text)
-        };
-        let changes = line_diff::changes(&old, &new).into_iter();
-        changes.filter(|change| !matches!(change, DiffOp::Equal { .. })).map(edit).collect()
+    /// Whether it is a variable that the other side has no name for, and that is not written out.
+    pub(super) fn is_private(&self, side: usize, symbol: usize) -> bool {
+        self.code[side].symbols[symbol].kind == SymbolKind::Variable
+            && self.alignment.names[side].group(symbol).is_none()
+            && !self.alignment.foldings[side].has(symbol)
     }
 
-    /// A part of one of the other side's rows, in this side's language and names.
-    fn translated(&self, side: usize, row: usize, part: Range<usize>) -> String {
-        let row = &self.rows[1 - side][row];
-        let source = &self.texts[1 - side][row.file];
-        let (mut text, mut done, mut is_member) = (String::new(), part.start, false);
-        for word in row.all_words.iter().filter(|it| part.contains(&it.range.start)) {
-            let spelled =
-                word.spelling(self.dialects[side]).filter(|_| self.dialects[0] != self.dialects[1]);
-            let renamed =
-                self.names[side].get(&word.text).filter(|_| !is_member).map(String::as_str);
-            text += &source[done..word.range.start];
-            text += spelled.or(renamed).unwrap_or(&source[word.range.clone()]);
-            (done, is_member) = (word.range.end, [".", "->"].contains(&&*word.text));
-        }
-        text
-    }
-
-    fn removed(&self, side: usize, row: usize) -> Edit {
-        let row = &self.rows[side][row];
-        let left = if row.is_bare_body && row.kind == RowKind::Statement { ";" } else { "" };
-        // The line stays, so that later lines keep their numbers.
-        Edit::replace(row.range.clone(), left)
-    }
-
-    /// The other side's row, with those of `new` that it governs.
-    fn copied(&self, side: usize, row: usize, new: &[usize]) -> String {
-        let rows = &self.rows[1 - side];
-        let head = self.translated(side, row, rows[row].range.clone());
-        let inside = new.iter().filter(|other| rows[**other].parent == Some(row));
-        let inside = Vec::from_iter(inside.map(|other| self.copied(side, *other, new)));
-        if inside.is_empty() { head } else { format!("{head} {{ {} }}", inside.join(" ")) }
-    }
-
-    /// The edit, and the row of this side that it is next to.
-    fn inserted(&self, side: usize, row: usize, new: &[usize]) -> Option<(usize, Edit)> {
-        let (theirs, mut text) = (&self.rows[1 - side], self.copied(side, row, new));
-        let twin = |at: usize| self.in_order[1 - side][at];
-        let is_alongside = |at: &usize| {
-            theirs[*at].parent == theirs[row].parent && theirs[*at].file == theirs[row].file
-        };
-        let source = |own: usize| &self.texts[side][self.rows[side][own].file];
-        let indent = |own: usize| {
-            let before = &source(own)[..self.rows[side][own].range.start];
-            String::from_iter(
-                before
-                    .rsplit('\n')
-                    .next()
-                    .unwrap_or_default()
-                    .chars()
-                    .take_while(|c| c.is_whitespace()),
+    /// A variable that comes or goes takes all its uses with it, and so does a mistake in a folded name.
+    fn with_needed<'a>(&'a self, side: usize, wanted: &[&'a Difference]) -> Vec<&'a Difference> {
+        let symbols = |side: usize, it: &Difference| {
+            let words =
+                it.rows[side].iter().flat_map(|row| &self.alignment.forms[side][*row].words);
+            Vec::from_iter(
+                words.filter_map(|word| word.symbol).filter(|it| self.is_private(side, *it)),
             )
         };
-        // A new loop or branch goes around the rows that it governs there.
-        let governed = Vec::from_iter(
-            (row..theirs.len()).filter(|at| theirs[*at].parent == Some(row)).filter_map(twin),
-        );
-        if let (Some(&first), Some(&last)) = (governed.first(), governed.last()) {
-            let range = self.rows[side][first].range.start..self.rows[side][last].end;
-            text = format!("{text} {{ {} }}", source(first).get(range.clone())?);
-            return Some((first, Edit::replace(range, text)));
+        let needs = |one: &Difference, other: &Difference| {
+            let is_removed = |it: &usize| {
+                !one.is_in_words && one.rows[side].contains(&self.code[side].symbols[*it].row)
+            };
+            let shares_line = |side: usize| {
+                one.is_in_words
+                    && other.is_in_words
+                    && one.lines[side][0].0 == other.lines[side][0].0
+            };
+            symbols(1 - side, one).iter().any(|it| symbols(1 - side, other).contains(it))
+                || symbols(side, one)
+                    .iter()
+                    .any(|it| is_removed(it) && symbols(side, other).contains(it))
+                || (0..2).any(shares_line)
+        };
+        let (mut all, mut next) = (wanted.to_vec(), 0);
+        while let Some(one) = all.get(next).copied() {
+            let is_there = |it: &Difference| {
+                all.iter().any(|own| own.rows == it.rows && own.is_in_words == it.is_in_words)
+            };
+            let needed = self.differences.iter().filter(|it| !is_there(it) && needs(one, it));
+            all.extend(Vec::from_iter(needed));
+            next += 1;
         }
-        let before = (0..row).rev().filter(is_alongside).find_map(twin);
-        if let Some(before) = before.filter(|_| theirs[row].kind != RowKind::Directive) {
-            let is_directive = self.rows[side][before].kind == RowKind::Directive;
-            let gap = if is_directive { "\n" } else { " " };
-            return Some((
-                before,
-                Edit::insert(self.rows[side][before].end, format!("{gap}{text}")),
-            ));
-        }
-        let after = (row + 1..theirs.len()).filter(is_alongside).find_map(twin)?;
-        Some((
-            after,
-            Edit::insert(self.rows[side][after].range.start, format!("{text}\n{}", indent(after))),
-        ))
+        all
     }
+
+    /// Gives a row its twin's words. Those that the two share stay as this side spells them.
+    pub(super) fn merge(&self, side: usize, row: usize) -> Vec<Edit> {
+        let twin = self.twin(side, row).expect("it has a twin");
+        let [own, theirs] = [&self.rows(side)[row], &self.rows(1 - side)[twin]]
+            .map(|row| <[_; 2]>::from(row.words.split_at(row.type_words)));
+        let parts = own
+            .into_iter()
+            .zip(theirs)
+            .filter(|(own, theirs)| !own.is_empty() && !theirs.is_empty());
+        let edits = |(own, theirs): (&[CommonWord], _)| {
+            let mut theirs = self.alignment.foldings[1 - side].written_out(theirs);
+            if self.are_opposite(side, row) {
+                theirs = guards::negated(&theirs);
+            }
+            let keys = [(side, own), (1 - side, &theirs[..])].map(|(side, words)| {
+                Vec::from_iter(words.iter().map(|it| self.alignment.names[side].key(it)))
+            });
+            let [old, new] =
+                keys.each_ref().map(|all| Vec::from_iter(all.iter().map(String::as_str)));
+            let changes = line_diff::changes(&old, &new).into_iter();
+            let changes = changes.filter(|change| !matches!(change, DiffOp::Equal { .. }));
+            Vec::from_iter(
+                changes.map(|it| self.replace(side, own, it.old_range(), &theirs, it.new_range())),
+            )
+        };
+        parts.flat_map(edits).collect()
+    }
+
+    /// The new words are spaced as the other side has them.
+    fn replace(
+        &self,
+        side: usize,
+        own: &[CommonWord],
+        gone: Range<usize>,
+        theirs: &[CommonWord],
+        new: Range<usize>,
+    ) -> Edit {
+        let source = &self.texts[side][self.rows(side)[own[0].row].file];
+        let end_before =
+            |at: usize| at.checked_sub(1).map_or(own[0].range.start, |it| own[it].range.end);
+        let end = end_before(gone.end);
+        let next = own.get(gone.end).map_or(end, |word| word.range.start);
+        let (start, end) =
+            (end_before(gone.start), if source[end..next] == *" " { next } else { end });
+        let mut text = self.translate(side, own[0].row, &theirs[new.clone()], false);
+        let is_spaced = |at: usize| at > 0 && theirs.get(at).is_some_and(|word| word.is_spaced);
+        if !text.is_empty() && (is_spaced(new.start) || touch(&source[..start], &text)) {
+            text.insert(0, ' ');
+        }
+        let last = if text.is_empty() { &source[..start] } else { &text };
+        if is_spaced(new.end) && end == next || touch(last, &source[end..]) {
+            text.push(' ');
+        }
+        Edit::replace(start..end, text)
+    }
+
+    /// The other side's words, in this side's language and with the names that it has near a row.
+    pub(super) fn translate(
+        &self,
+        side: usize,
+        near: usize,
+        words: &[CommonWord],
+        is_whole: bool,
+    ) -> String {
+        let dialect = self.dialects[side];
+        spaced(words, |word| {
+            let qualifiers = if is_whole { &*word.qualifiers[dialect as usize] } else { "" };
+            match word.symbol {
+                Some(symbol) => qualifiers.to_owned() + &self.name_for(side, near, symbol),
+                None if dialect == self.dialects[1 - side] => qualifiers.to_owned() + &word.written,
+                None => qualifiers.to_owned() + word.spelling(dialect),
+            }
+        })
+    }
+
+    fn name_for(&self, side: usize, near: usize, theirs: usize) -> String {
+        let (own, name) = (&self.code[side].symbols, &self.code[1 - side].symbols[theirs].name);
+        let group = self.alignment.names[1 - side].group(theirs);
+        let partners = (0..own.len())
+            .filter(|it| group.is_some() && self.alignment.names[side].group(*it) == group);
+        let distance = |it: &usize| {
+            if own[*it].scope.contains(&near) { 0 } else { own[*it].row.abs_diff(near) }
+        };
+        let function = |row: usize| self.rows(side)[row].function;
+        let is_taken = own.iter().any(|it| {
+            it.name == *name && (it.scope.contains(&near) || function(it.row) == function(near))
+        });
+        match partners.min_by_key(distance) {
+            Some(partner) => own[partner].name.clone(),
+            None if is_taken && self.is_private(1 - side, theirs) => format!("{name}2"),
+            None => name.clone(),
+        }
+    }
+}
+
+/// The words as text, with the spaces that their source has between them.
+pub(super) fn spaced(words: &[CommonWord], spell: impl Fn(&CommonWord) -> String) -> String {
+    let mut text = String::new();
+    for word in words {
+        let new = spell(word);
+        text += if touch(&text, &new) || word.is_spaced && !text.is_empty() { " " } else { "" };
+        text += &new;
+    }
+    text
 }

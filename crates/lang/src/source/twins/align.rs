@@ -1,165 +1,170 @@
-//! Finds each row's twin in the other side, and each name's.
+//! Finds each row's twin in the other side. Twins show which names stand for each other, and those
+//! names show more twins, so it takes several rounds.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
-use similar::DiffOp;
-
-use super::rows::{CodeRow, RowKind};
+use super::folding::{self, Folding};
+use super::forms::RowForm;
+use super::names::{Names, match_names};
+use super::symbols::SideCode;
 use crate::source::line_diff;
 
 /// Rows that are less alike than this are no twins. Out of order, they must be much more alike.
 const ALIKE: f64 = 0.5;
-const ALIKE_WHEN_MOVED: f64 = 0.8;
+const ALIKE_WHEN_MOVED: f64 = 0.75;
+/// A shorter row, such as `break;`, says nothing about where it was moved from.
+const FEWEST_WORDS_MOVED: usize = 5;
 /// The most pairs of rows that are compared in one stretch.
-const MAX_PAIRS: usize = 1 << 20;
-/// A name that both sides declare stays itself, unless more uses than this say otherwise.
-const SAME_NAME_VOTES: f64 = 1.5;
+const MAX_PAIRS: usize = 1 << 19;
+const ROUNDS: usize = 5;
+/// Before this round, a name may lack a partner only because none was found yet.
+const FOLDING_FROM: usize = 2;
 
-/// What the second side's names are called in the first.
-pub(super) type Renames = HashMap<String, String>;
-
-/// A row's words as they are compared, and the same with `_` for each declared name.
-pub(super) struct RowWords<'a> {
-    pub exact: Vec<&'a str>,
-    shape: Vec<&'a str>,
-    sorted: [Vec<&'a str>; 2],
-    kind: RowKind,
+#[derive(Default)]
+pub(super) struct Alignment {
+    pub names: [Names; 2],
+    pub foldings: [Folding; 2],
+    pub forms: [Vec<RowForm>; 2],
+    /// The rows that are not folded and are no defines. The second side's functions are in the first's order.
+    pub order: [Vec<usize>; 2],
+    pub in_order: Vec<[usize; 2]>,
+    pub moved: Vec<[usize; 2]>,
 }
 
-pub(super) fn declared_names(rows: &[CodeRow]) -> HashSet<&str> {
-    rows.iter()
-        .flat_map(|row| {
-            let [declared, _] = row.defined();
-            declared
-        })
-        .collect()
-}
-
-pub(super) fn row_words<'a>(rows: &'a [CodeRow], renames: &'a Renames) -> Vec<RowWords<'a>> {
-    let declared = declared_names(rows);
-    let of_row = |row: &'a CodeRow| {
-        let (mut exact, mut shape, mut is_member) = (Vec::new(), Vec::new(), false);
-        for word in &row.words {
-            let is_own = !is_member && declared.contains(&*word.text);
-            exact.push(&**renames.get(&word.text).filter(|_| is_own).unwrap_or(&word.text));
-            shape.push(if is_own { "_" } else { &*word.text });
-            is_member = [".", "->"].contains(&&*word.text);
+impl Alignment {
+    pub fn of(code: &[SideCode; 2]) -> Self {
+        let definitions = code.each_ref().map(|code| {
+            Vec::from_iter((0..code.symbols.len()).map(|it| folding::definition(code, it)))
+        });
+        let mut this = Self::default();
+        for round in 0..ROUNDS {
+            if round > 0 {
+                let is_foldable = |side: usize, symbol: usize| definitions[side][symbol].is_some();
+                let mut pairs = this.pairs();
+                pairs.retain(|pair| pair_votes(code, &this.forms, *pair));
+                this.names = match_names(code, &this.forms, &pairs, is_foldable);
+            }
+            for (side, code) in code.iter().enumerate() {
+                let is_private = |it| round >= FOLDING_FROM && this.names[side].group(it).is_none();
+                this.foldings[side] = Folding::of(code, &definitions[side], is_private);
+                let form = |row| RowForm::of(code, row, &this.foldings[side], &this.names[side]);
+                this.forms[side] = (0..code.rows.len()).map(form).collect();
+            }
+            this.pair_rows(code);
         }
-        let mut sorted = [exact.clone(), shape.clone()];
-        sorted.iter_mut().for_each(|words| words.sort_unstable());
-        RowWords { exact, shape, sorted, kind: row.kind }
-    };
-    rows.iter().map(of_row).collect()
-}
-
-/// From 0 to 1.
-pub(super) fn likeness(a: &RowWords, b: &RowWords) -> f64 {
-    if a.kind != b.kind || (a.kind == RowKind::Control && a.exact[0] != b.exact[0]) {
-        return 0.0;
+        this
     }
-    let shared = |a: &[&str], b: &[&str]| {
-        let (mut i, mut j, mut count) = (0, 0, 0);
-        while let Some((x, y)) = a.get(i).zip(b.get(j)) {
-            (i, j, count) =
-                (i + usize::from(x <= y), j + usize::from(y <= x), count + usize::from(x == y));
+
+    pub fn pairs(&self) -> Vec<[usize; 2]> {
+        [&self.in_order[..], &self.moved].concat()
+    }
+
+    fn pair_rows(&mut self, code: &[SideCode; 2]) {
+        let unfolded = [0, 1].map(|side| {
+            let all = 0..code[side].rows.len();
+            Vec::from_iter(all.filter(|row| !self.foldings[side].has_row(&code[side], *row)))
+        });
+        self.order = unfolded.clone();
+        (0..2).for_each(|side| self.order[side].retain(|row| !code[side].rows[*row].is_define()));
+        let mut starts = HashMap::new();
+        for row in self.order[0].iter().rev() {
+            starts.extend(self.forms[0][*row].function.map(|function| (function, *row)));
         }
-        count as f64
-    };
-    let total = (a.exact.len() + b.exact.len()).max(1) as f64;
-    (shared(&a.sorted[0], &b.sorted[0]) + shared(&a.sorted[1], &b.sorted[1])) / total
-}
+        let mut last = 0;
+        let places = HashMap::<_, _>::from_iter(self.order[1].iter().map(|row| {
+            last = self.forms[1][*row]
+                .function
+                .and_then(|it| starts.get(&it).copied())
+                .unwrap_or(last);
+            (*row, last)
+        }));
+        self.order[1].sort_by_key(|row| places[row]);
+        self.in_order = self.in_order();
+        self.moved.clear();
+        self.add_moved(&unfolded, |a, b| {
+            let is_same = a.declared.is_some() && a.declared == b.declared;
+            (is_same && a.kind == b.kind && a.function == b.function && a.likeness(b) > 0.0)
+                .then_some(1.0)
+        });
+        self.add_moved(&self.order.clone(), |a, b| {
+            let may_move = a.function == b.function
+                || a.function.zip(b.function).is_none() && a.keys.len() >= FEWEST_WORDS_MOVED;
+            Some(a.likeness(b)).filter(|it| may_move && *it >= ALIKE_WHEN_MOVED)
+        });
+    }
 
-/// The twins that are in the same order on both sides.
-pub(super) fn in_order(a: &[RowWords], b: &[RowWords]) -> Vec<[usize; 2]> {
-    if a.len() * b.len() <= MAX_PAIRS {
-        return best_pairs([a, b], [0..a.len(), 0..b.len()]);
+    /// Long sources are compared only between the rows that are equal.
+    fn in_order(&self) -> Vec<[usize; 2]> {
+        let [a, b] = &self.order;
+        if a.len() * b.len() <= MAX_PAIRS {
+            return self.best_pairs(a, b);
+        }
+        let texts = [0, 1].map(|side| {
+            Vec::from_iter(
+                self.order[side].iter().map(|row| self.forms[side][*row].shape().join(" ")),
+            )
+        });
+        let [old, new] = texts.each_ref().map(|all| Vec::from_iter(all.iter().map(String::as_str)));
+        let pairs = |change: similar::DiffOp| {
+            let (own, theirs) = (&a[change.old_range()], &b[change.new_range()]);
+            match change {
+                similar::DiffOp::Equal { .. } => {
+                    own.iter().zip(theirs).map(|(a, b)| [*a, *b]).collect()
+                }
+                _ => self.best_pairs(own, theirs),
+            }
+        };
+        line_diff::changes(&old, &new).into_iter().flat_map(pairs).collect()
     }
-    let texts = [a, b].map(|rows| Vec::from_iter(rows.iter().map(|row| row.exact.join(" "))));
-    let [old, new] = texts.each_ref().map(|texts| Vec::from_iter(texts.iter().map(String::as_str)));
-    let (mut pairs, mut done) = (Vec::new(), [0, 0]);
-    for change in line_diff::hunks(&old, &new, 0).into_iter().flatten() {
-        let ranges = [change.old_range(), change.new_range()];
-        pairs.extend((done[0]..ranges[0].start).zip(done[1]..).map(<[usize; 2]>::from));
-        done = [ranges[0].end, ranges[1].end];
-        pairs.extend(best_pairs([a, b], ranges));
-    }
-    pairs.extend((done[0]..a.len()).zip(done[1]..).map(<[usize; 2]>::from));
-    pairs
-}
 
-/// The pairs in order whose likeness has the largest sum.
-fn best_pairs([a, b]: [&[RowWords]; 2], [first, second]: [Range<usize>; 2]) -> Vec<[usize; 2]> {
-    let (height, width) = (first.len(), second.len() + 1);
-    if height * second.len() > MAX_PAIRS {
-        return Vec::new();
+    /// The pairs in order whose likeness has the largest sum.
+    fn best_pairs(&self, a: &[usize], b: &[usize]) -> Vec<[usize; 2]> {
+        let width = b.len() + 1;
+        if a.len() * b.len() > MAX_PAIRS {
+            return Vec::new();
+        }
+        let mut best = vec![0.0_f64; (a.len() + 1) * width];
+        for (i, j) in (0..a.len()).rev().flat_map(|i| (0..b.len()).rev().map(move |j| (i, j))) {
+            let gain = self.forms[0][a[i]].likeness(&self.forms[1][b[j]]) - ALIKE;
+            let without = best[(i + 1) * width + j].max(best[i * width + j + 1]);
+            best[i * width + j] = without.max(best[(i + 1) * width + j + 1] + gain);
+        }
+        let (mut i, mut j, mut pairs) = (0, 0, Vec::new());
+        while i < a.len() && j < b.len() {
+            match best[i * width + j] {
+                here if here == best[(i + 1) * width + j] => i += 1,
+                here if here == best[i * width + j + 1] => j += 1,
+                _ => {
+                    pairs.push([a[i], b[j]]);
+                    (i, j) = (i + 1, j + 1);
+                }
+            }
+        }
+        pairs
     }
-    let mut best = vec![0.0_f64; (height + 1) * width];
-    for (i, j) in (0..height).rev().flat_map(|i| (0..width - 1).rev().map(move |j| (i, j))) {
-        let gain = likeness(&a[first.start + i], &b[second.start + j]) - ALIKE;
-        let without = best[(i + 1) * width + j].max(best[i * width + j + 1]);
-        best[i * width + j] = without.max(best[(i + 1) * width + j + 1] + gain);
-    }
-    let (mut i, mut j, mut pairs) = (0, 0, Vec::new());
-    while i < height && j < width - 1 {
-        match best[i * width + j] {
-            here if here == best[(i + 1) * width + j] => i += 1,
-            here if here == best[i * width + j + 1] => j += 1,
-            _ => {
-                pairs.push([first.start + i, second.start + j]);
-                (i, j) = (i + 1, j + 1);
+
+    /// Pairs those of `rows` that have no twin yet. `merit` is `None` for two that cannot be twins.
+    fn add_moved(
+        &mut self,
+        rows: &[Vec<usize>; 2],
+        merit: impl Fn(&RowForm, &RowForm) -> Option<f64>,
+    ) {
+        let [first, mut second] = [0, 1].map(|side| {
+            let taken: HashSet<usize> = self.pairs().iter().map(|pair| pair[side]).collect();
+            Vec::from_iter(rows[side].iter().copied().filter(|row| !taken.contains(row)))
+        });
+        for a in first.into_iter().take(MAX_PAIRS / second.len().max(1)) {
+            let merits = second.iter().enumerate().rev();
+            let merits = merits
+                .filter_map(|(at, b)| Some((at, merit(&self.forms[0][a], &self.forms[1][*b])?)));
+            if let Some((at, _)) = merits.max_by(|x, y| x.1.total_cmp(&y.1)) {
+                self.moved.push([a, second.remove(at)]);
             }
         }
     }
-    pairs
 }
 
-/// Twins among the rows that `paired` leaves.
-pub(super) fn moved(words: [&[RowWords]; 2], paired: &[[usize; 2]]) -> Vec<[usize; 2]> {
-    let [first, mut second] = [0, 1].map(|side| {
-        let taken: HashSet<usize> = paired.iter().map(|pair| pair[side]).collect();
-        Vec::from_iter((0..words[side].len()).filter(|row| !taken.contains(row)))
-    });
-    let count = MAX_PAIRS / second.len().max(1);
-    let twin = |a: usize| {
-        let alike = second.iter().map(|b| likeness(&words[0][a], &words[1][*b])).enumerate();
-        let (at, _) =
-            alike.filter(|it| it.1 >= ALIKE_WHEN_MOVED).max_by(|x, y| x.1.total_cmp(&y.1))?;
-        Some([a, second.remove(at)])
-    };
-    first.into_iter().take(count).filter_map(twin).collect()
-}
-
-/// Each name goes with the one that most often stands in its place.
-pub(super) fn renames(
-    rows: &[Vec<CodeRow>; 2],
-    words: [&[RowWords]; 2],
-    pairs: &[[usize; 2]],
-) -> Renames {
-    let declared = rows.each_ref().map(|rows| declared_names(rows));
-    let same = declared[0].intersection(&declared[1]).map(|name| ([*name; 2], SAME_NAME_VOTES));
-    let mut votes: HashMap<[&str; 2], f64> = same.collect();
-    // Kernels take their arguments in any order.
-    for &[a, b] in pairs.iter().filter(|pair| rows[0][pair[0]].kind != RowKind::Head) {
-        let (old, new) = (&words[0][a].shape, &words[1][b].shape);
-        for change in line_diff::changes(old, new) {
-            let DiffOp::Equal { old_index, new_index, len } = change else { continue };
-            for at in (0..len).filter(|at| old[old_index + at] == "_") {
-                let names = [
-                    &*rows[0][a].words[old_index + at].text,
-                    &rows[1][b].words[new_index + at].text,
-                ];
-                *votes.entry(names).or_default() += if old == new { 1.0 } else { 0.6 };
-            }
-        }
-    }
-    let mut votes = Vec::from_iter(votes);
-    votes.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    let (mut renames, mut taken) = (Renames::new(), HashSet::new());
-    for ([first, second], _) in votes {
-        if !renames.contains_key(second) && taken.insert(first) {
-            renames.insert(second.to_owned(), first.to_owned());
-        }
-    }
-    renames
+/// Two defines are twins only because of their names, so they cannot confirm those.
+fn pair_votes(code: &[SideCode; 2], forms: &[Vec<RowForm>; 2], [a, b]: [usize; 2]) -> bool {
+    !code[0].rows[a].is_define() || forms[0][a].shape() == forms[1][b].shape()
 }

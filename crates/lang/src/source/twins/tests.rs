@@ -65,10 +65,92 @@ fn either_side_can_take_the_others_form(
     let mut texts = [CUDA.to_owned(), OPENCL.replace(right, wrong)];
     let before = twins(&texts[0], &texts[1]);
     let [difference] = &before.differences[..] else { panic!("{:?}", before.differences) };
-    let sites = before.adopt(side, difference).unwrap();
-    texts[side] = apply(&texts[side], sites.iter().flat_map(|(_, site)| &site.edits));
+    texts[side] = apply(&texts[side], before.adopt(side, &[difference]).iter().map(|it| &it.1));
     assert_eq!(twins(&texts[0], &texts[1]).differences, [], "{}", texts[side]);
     assert!(!texts[0].contains("get_") && !texts[1].contains("Idx"), "{}", texts[side]);
+}
+
+const PLAIN: &str = "#define LIMIT 255
+__device__ int cut(int v) { return min(max(v, 0), LIMIT); }
+__device__ int wrap(int i, int size) {
+    if (i < 0) return size - 1;
+    return i;
+}
+__global__ void k(const int* in, int* out, int width, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    int x = i % width, y = i / width;
+    int sum = 0, gain = in[n];
+    for (int k = 0; k < 4; k++)
+        sum += gain * in[y * width + wrap(x - k, width)];
+    out[y * width + x] = cut(sum >> 4);
+}";
+const FREE: &str = "#define TAPS 0x4
+int around(int at, int length) {
+    if (at < 0)
+        return length - 1;
+    return at;
+}
+kernel void k(global const int* image, global int* result, int w, int count) {
+    int at = get_global_id(0);
+    if (at < count) {
+        int column = at % w;
+        int row = at / w;
+        int start = row * w;
+        int total = 0;
+        int factor = image[count];
+        for (int i = 0; i < TAPS; ++i) {
+            total += factor * image[start + around(column - i, w)];
+        }
+        result[(row * w) + column] = clamp(total >> 4, 0, 255);
+    }
+}";
+
+#[test]
+fn names_for_values_helpers_and_early_exits_make_no_difference() {
+    assert_eq!(twins(PLAIN, FREE).differences, []);
+}
+
+#[rstest]
+#[case::in_a_named_value(1, "start = row * w", "start = row * count", 12)]
+#[case::in_a_macro(1, "0x4", "3", 1)]
+#[case::in_a_helper_of_one_side(0, "max(v, 0)", "max(v, 1)", 2)]
+#[case::one_of_two_declared(0, "y = i / width", "y = i / n", 10)]
+#[case::swapped_arguments(1, "around(column - i, w)", "around(w, column - i)", 16)]
+#[case::in_a_guard(1, "at < count", "at <= count", 9)]
+#[case::precedence(1, "(row * w) + column", "row * (w + column)", 18)]
+#[case::a_loop_for_a_branch(0, "if (i < 0) return size - 1;", "while (i < 0) i += 2;", 4)]
+#[case::moved_into_a_loop(
+    1,
+    "int factor = image[count];\n        for (int i = 0; i < TAPS; ++i) {",
+    "for (int i = 0; i < TAPS; ++i) {\n        int factor = image[count];",
+    15
+)]
+fn a_mistake_in_a_free_port_is_found_and_mended(
+    #[case] side: usize,
+    #[case] right: &str,
+    #[case] wrong: &str,
+    #[case] line: u32,
+) {
+    let mut texts = [PLAIN, FREE].map(str::to_owned);
+    texts[side] = texts[side].replace(right, wrong);
+    let before = twins(&texts[0], &texts[1]);
+    let [difference] = &before.differences[..] else { panic!("{:?}", before.differences) };
+    assert!(difference.lines[side].iter().any(|it| it.1 == line), "{difference:?}");
+    texts[side] = apply(&texts[side], before.adopt(side, &[difference]).iter().map(|it| &it.1));
+    assert_eq!(twins(&texts[0], &texts[1]).differences, [], "{}", texts[side]);
+}
+
+#[test]
+fn of_rows_with_no_twins_the_one_with_other_words_comes_first() {
+    let choice = "return at < 0 ? length - 1 : (at >= length ? 0 : at);";
+    let branches = "if (i >= size) return size - 1;\n    return i;";
+    let free = FREE.replace("if (at < 0)\n        return length - 1;\n    return at;", choice);
+    let twins = twins(&PLAIN.replace("return i;", branches), &free);
+    assert_eq!(
+        twins.ranked(&twins.no_weights().map(|it| vec![1.0; it.len()]))[0].1.lines[0][0].1,
+        5
+    );
 }
 
 #[test]
@@ -77,13 +159,10 @@ fn a_difference_that_a_weighty_row_depends_on_comes_first() {
         CUDA,
         &OPENCL.replace("0.0f", "1.0f").replace("get_global_id(0)", "get_global_id(0) * 32"),
     );
-    let mut weights = vec![0.0; twins.rows[1].len()];
-    weights[twins.row_at(1, 0, 9).unwrap()] = 1.0;
-    let ranked = twins.ranked(&[Vec::new(), weights]);
-    assert_eq!(
-        Vec::from_iter(ranked.iter().map(|(_, it)| twins.line_of(1, it.rows[1][0]))),
-        [5, 6]
-    );
+    let mut weights = twins.no_weights();
+    weights[1][twins.row_at(1, 0, 9).unwrap()] = 1.0;
+    let ranked = twins.ranked(&weights);
+    assert_eq!(Vec::from_iter(ranked.iter().map(|(_, it)| it.lines[1][0].1)), [5, 6]);
 }
 
 #[test]
@@ -91,8 +170,7 @@ fn broken_sources_are_read_to_their_end() {
     for cut in 0..OPENCL.len() {
         let twins = twins(&CUDA[cut.min(CUDA.len())..], &OPENCL[..cut]);
         for (side, difference) in twins.differences.iter().flat_map(|it| [(0, it), (1, it)]) {
-            let sites = twins.adopt(side, difference).unwrap_or_default();
-            let mut edits = sites.iter().flat_map(|(_, site)| &site.edits);
+            let mut edits = twins.adopt(side, &[difference]).into_iter().map(|it| it.1);
             assert!(edits.all(|edit| twins.texts[side][0].get(edit.range.clone()).is_some()));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::source::tokens::{Token, Tokens, closing};
+use crate::source::tokens::{Token, Tokens, closing, join};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -12,20 +12,29 @@ pub enum Dialect {
     OpenCl,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct CommonWord {
     pub text: String,
     pub range: Range<usize>,
+    /// As the source has it.
+    pub written: String,
     /// In CUDA and in OpenCL, if they spell it differently.
     spellings: Option<&'static [String; 2]>,
-    /// A qualifier that one language needs and the other lacks. It does not make a difference.
-    pub is_silent: bool,
+    /// The qualifiers before it, in CUDA and in OpenCL. One language needs what the other lacks, so
+    /// they do not make a difference.
+    pub qualifiers: [String; 2],
+    pub is_spaced: bool,
+    pub row: usize,
+    pub line: u32,
+    /// For a name that its side declares: an index into that side's symbols.
+    pub symbol: Option<usize>,
 }
 
 /// CUDA's forms and OpenCL's, each list with `|` between them. The first of each is written.
 const PHRASES: &[(&str, &str)] = &[
     ("unsigned int|unsigned|uint32_t", "uint"),
     ("unsigned char|uint8_t", "uchar"),
+    ("signed char|char|int8_t", "char"),
     ("unsigned short|uint16_t", "ushort"),
     ("unsigned long long|unsigned long long int|unsigned long|uint64_t", "ulong"),
     ("long long|long long int|int64_t", "long"),
@@ -56,10 +65,11 @@ const PHRASES: &[(&str, &str)] = &[
     ("__powf", "native_powr"),
 ];
 const FUNCTIONS: &str = "sqrt rsqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos tan asin \
-    acos atan atan2 sinh cosh tanh erf erfc hypot fmod fmin fmax fma fabs floor ceil rint round trunc copysign";
+    acos atan atan2 sinh cosh tanh erf erfc hypot fmod fmin fmax fma fabs floor ceil rint round trunc copysign \
+    sinpi cospi ldexp frexp fdim lgamma tgamma";
 const APPROXIMATED: &str = "exp exp10 log log2 log10 sin cos tan";
-const VECTOR_TYPES: &str = "float double int uint short ushort char uchar";
-const SILENT: [(&str, [&str; 2]); 11] = [
+pub(super) const VECTOR_TYPES: &str = "float double int uint short ushort char uchar";
+const QUALIFIERS: [(&str, [&str; 2]); 11] = [
     ("const", ["const", "const"]),
     ("static", ["static", "static"]),
     ("inline", ["inline", "inline"]),
@@ -132,60 +142,123 @@ impl CommonWord {
             && self.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
     }
 
-    /// `None` if both languages spell it as its text.
-    pub fn spelling(&self, dialect: Dialect) -> Option<&str> {
-        let silent =
-            || SILENT.iter().find(|(word, _)| *word == self.text).map(|it| it.1[dialect as usize]);
-        self.spellings.map(|both| &*both[dialect as usize]).or_else(silent)
+    pub fn is(&self, any: &[&str]) -> bool {
+        any.contains(&&*self.text)
+    }
+
+    /// 1 for a word that opens a bracket, and -1 for one that closes it.
+    pub fn nesting(&self) -> i32 {
+        i32::from(self.text.ends_with(['(', '[', '{'])) - i32::from(self.is(&[")", "]", "}"]))
+    }
+
+    pub fn spelling(&self, dialect: Dialect) -> &str {
+        self.spellings.map_or(&self.written, |both| &both[dialect as usize])
+    }
+
+    /// Another word at this one's place in the source.
+    pub fn replaced_by(&self, text: &str) -> Self {
+        let Self { range, is_spaced, row, line, .. } = self.clone();
+        Self {
+            text: text.into(),
+            written: text.into(),
+            range,
+            is_spaced,
+            row,
+            line,
+            ..Self::default()
+        }
     }
 }
 
+/// The index of the word that closes the bracket at `open`.
+pub(super) fn closer(words: &[CommonWord], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    (open..words.len()).find(|at| {
+        depth += words[*at].nesting();
+        depth <= 0
+    })
+}
+
+/// Splits at each comma that is in no brackets.
+pub(super) fn list(words: &[CommonWord]) -> Vec<&[CommonWord]> {
+    let mut depth = 0;
+    let parts = words.split(|word| {
+        depth += word.nesting();
+        depth == 0 && word.text == ","
+    });
+    parts.filter(|part| !part.is_empty()).collect()
+}
+
 pub(super) fn common_words(tokens: &[Token]) -> Vec<CommonWord> {
-    let (mut words, mut at) = (Vec::new(), 0);
+    let (mut words, mut at, mut qualifiers) = (Vec::new(), 0, <[String; 2]>::default());
     while let Some(first) = tokens.get(at) {
-        let rest = &tokens[at..];
-        // The brackets of a call are not those of a phrase.
-        let is_call = first.text == "("
-            && at > 0
-            && tokens[at - 1].is_name()
-            && tokens[at - 1].text != "return";
-        let is_here = |phrase: &&Phrase| {
-            !is_call
-                && phrase.tokens.iter().eq(rest.iter().take(phrase.tokens.len()).map(|it| it.text))
-        };
-        let phrase = ALL_PHRASES.get(first.text).and_then(|alike| alike.iter().find(is_here));
-        let is_operator = |count: &usize| {
-            let Some(own) = rest.get(..*count) else { return false };
-            own[count - 1].end() - first.start == *count
-                && OPERATORS
-                    .split(' ')
-                    .any(|it| it == String::from_iter(own.iter().map(|t| t.text)))
-        };
-        let count =
-            phrase.map(|it| it.tokens.len()).or([3, 2].into_iter().find(is_operator)).unwrap_or(1);
-        let own = &rest[..count];
-        let text = phrase
-            .map_or_else(|| own.iter().map(|it| it.text).collect(), |it| it.spellings[0].clone());
-        let is_of_pointer =
-            ["__shared__", "__constant__"].contains(&&*text) && points(&rest[count..]);
-        let is_silent = is_of_pointer || SILENT.iter().any(|(word, _)| *word == text);
-        let (range, spellings) =
-            (first.start..own[count - 1].end(), phrase.map(|it| &it.spellings));
-        words.push(CommonWord { text, range, spellings, is_silent });
+        let (count, spellings) = next_word(tokens, at);
+        let (own, is_spaced) =
+            (&tokens[at..at + count], at > 0 && tokens[at - 1].end() < first.start);
+        let written = join(own);
+        let text = spellings.map_or_else(|| plain_number(&written), |both| both[0].clone());
         at += count;
-        // Any flags make the same barrier.
-        if first.text == "barrier"
-            && phrase.is_none()
-            && let Some(end) = closing(tokens, at)
-        {
-            let barrier = &ALL_PHRASES["__syncthreads"][0].spellings;
-            let word = words.last_mut().expect("it was just added");
-            (word.text, word.range.end, word.spellings) =
-                (barrier[0].clone(), tokens[end].end(), Some(barrier));
-            at = end + 1;
+        let of_pointer = spellings
+            .filter(|_| ["__shared__", "__constant__"].contains(&&*text) && points(&tokens[at..]));
+        let qualifier = QUALIFIERS.iter().find(|(word, _)| *word == text).map(|it| it.1);
+        if let Some(both) = qualifier.or(of_pointer.map(|both| ["", &*both[1]])) {
+            let spelled = qualifiers.iter_mut().zip(both).filter(|(_, word)| !word.is_empty());
+            spelled.for_each(|(all, word)| *all += &format!("{word} "));
+            continue;
         }
+        words.push(CommonWord {
+            text,
+            range: first.start..own[count - 1].end(),
+            written,
+            spellings,
+            qualifiers: std::mem::take(&mut qualifiers),
+            is_spaced,
+            ..CommonWord::default()
+        });
     }
     words
+}
+
+/// How many tokens make the word that starts at `at`, and its spellings.
+fn next_word(tokens: &[Token], at: usize) -> (usize, Option<&'static [String; 2]>) {
+    let (rest, before) = (&tokens[at..], at.checked_sub(1).map(|it| tokens[it]));
+    // Any flags make the same barrier.
+    if let Some(end) = closing(rest, 1).filter(|_| rest[0].text == "barrier" && rest[1].text == "(")
+    {
+        return (end + 1, Some(&ALL_PHRASES["__syncthreads"][0].spellings));
+    }
+    // The brackets of a call are not those of a phrase.
+    let is_call =
+        rest[0].text == "(" && before.is_some_and(|it| it.is_name() && it.text != "return");
+    let scales = |token: Option<&Token>| token.is_some_and(|it| ["*", "/", "%"].contains(&it.text));
+    let is_here = |phrase: &&Phrase| {
+        let count = phrase.tokens.len();
+        let is_open_sum = phrase.tokens[0] != "(" && phrase.tokens.iter().any(|it| it == "+");
+        phrase.tokens.iter().eq(rest.iter().take(count).map(|it| it.text))
+            && !(is_call || is_open_sum && (scales(before.as_ref()) || scales(rest.get(count))))
+    };
+    let is_operator = |count: &usize| {
+        let Some(own) = rest.get(..*count) else { return false };
+        own[count - 1].end() - own[0].start == *count
+            && OPERATORS.split(' ').any(|it| it == join(own))
+    };
+    match ALL_PHRASES.get(rest[0].text).and_then(|alike| alike.iter().find(is_here)) {
+        Some(phrase) => (phrase.tokens.len(), Some(&phrase.spellings)),
+        None => ([3, 2].into_iter().find(is_operator).unwrap_or(1), None),
+    }
+}
+
+/// One spelling for `1.f` and `1.0f`, and for `0x10` and `16u`. Other words stay as they are.
+fn plain_number(word: &str) -> String {
+    let digits = word.trim_end_matches(['u', 'U']);
+    let plain = match digits.strip_prefix("0x") {
+        _ if !word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => None,
+        Some(hex) => u64::from_str_radix(hex, 16).ok().map(|it| it.to_string()),
+        None => word.strip_suffix('f').map_or(Some(digits.to_owned()), |float| {
+            float.parse::<f32>().ok().map(|it| format!("{it:?}f"))
+        }),
+    };
+    plain.unwrap_or_else(|| word.to_owned())
 }
 
 /// Whether the type that starts here is a pointer's.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::image::{EmulatedImage, image_format};
-use super::inspection::{self, InspectedLaunch, Observed, Question};
+use super::inspection::{self, InspectedLaunch, Observed, Question, UnoptimisedKernel};
 use super::launch::EmulatedStep;
 use super::pace::Pace;
 use super::{Emulation, Heartbeat};
@@ -159,16 +159,27 @@ impl Workspace for EmulatorWorkspace {
         let kernels = self.kernels.iter().map(decode).collect::<Result<Vec<_>, _>>();
         let kernels =
             kernels.map_err(|lack| format!("the emulator does not have {}", lack.what))?;
+        let texts = match question {
+            Question::History { unoptimised, .. } => &unoptimised[..],
+            _ => &[],
+        };
+        let modules = Vec::from_iter(texts.iter().map(|it| PtxModule::load(it, &mut self.memory)));
+        let unoptimised = Vec::from_iter(self.kernels.iter().map(|it| {
+            UnoptimisedKernel::of(modules.get(it.module)?, &self.modules[it.module].0, &it.symbol)
+        }));
         let launches = Vec::from_iter(launches.iter().map(|launch| {
             let step = &self.steps[launch.0];
             InspectedLaunch {
                 step,
                 whole: &self.kernels[step.kernel].kernel,
                 inspected: &kernels[step.kernel],
+                unoptimised: unoptimised[step.kernel].as_ref(),
             }
         }));
-        let Question::History { buffer, byte, before } = question else {
-            return inspection::counts(&launches, &mut self.memory, limit);
+        let (buffer, byte, before) = match question {
+            Question::Counts => return inspection::counts(&launches, &mut self.memory, limit),
+            Question::Hazard => return inspection::hazard(&launches, &mut self.memory, limit),
+            Question::History { buffer, byte, before, .. } => (buffer, byte, before),
         };
         // An image comes before the buffer that it is copied to.
         let images = self.images.iter().map(|image| image.texels);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::index::is_telling;
+use super::index::{is_telling, key};
 use super::partners::{Against, Partners, Sample};
 use kparity_lang::ptx::behaviour::MemoryKind;
 use kparity_lang::ptx::trace::{LANES, Role, ValueKind};
@@ -11,6 +11,8 @@ use kparity_lang::ptx::trace::{LANES, Role, ValueKind};
 pub(super) enum Agreement {
     Agrees,
     Differs,
+    /// The instruction that does the same work gives something else in the same turn, and not by chance.
+    Contradicts,
     /// The other side does not run that code so often.
     Extra,
     /// It cannot be compared, so it is as right as its inputs.
@@ -29,9 +31,9 @@ pub(super) fn agreements(sides: Against, [partners, theirs]: [&[Partners]; 2]) -
             if instruction.role == Role::Given || is_parameter {
                 continue;
             }
-            let test = partners.in_step.filter(|it| {
-                instruction.name() == "setp" && theirs[*it as usize].in_step == Some(at)
-            });
+            let is_mutual =
+                partners.in_step.is_some_and(|it| theirs[it as usize].in_step == Some(at));
+            let test = partners.in_step.filter(|_| is_mutual && instruction.name() == "setp");
             for (turn, node) in sides.own.turns(thread, at).iter().copied().enumerate() {
                 let sample = Sample { node, thread, turn };
                 let agreement = match trace.run(node).kind {
@@ -39,16 +41,20 @@ pub(super) fn agreements(sides: Against, [partners, theirs]: [&[Partners]; 2]) -
                     ValueKind::Predicate => {
                         match test.and_then(|it| sides.compare_tests(sample, it)) {
                             Some([is_equal, _]) if is_equal == partners.is_opposite => {
-                                Agreement::Differs
+                                Agreement::Contradicts
                             }
                             Some(_) => continue,
                             None => Agreement::Follows,
                         }
                     }
                     _ if !is_known(sides, sample, partners) => {
-                        let is_extra =
-                            partners.in_step.is_some_and(|it| sides.beside(sample, it).is_none());
-                        if is_extra { Agreement::Extra } else { Agreement::Differs }
+                        match partners.in_step.map(|it| sides.beside(sample, it)) {
+                            Some(None) => Agreement::Extra,
+                            Some(_) if is_mutual && is_telling(trace.value(node)) => {
+                                Agreement::Contradicts
+                            }
+                            _ => Agreement::Differs,
+                        }
                     }
                     // A right value may go to a wrong address.
                     _ if matches!(instruction.role, Role::Store(_)) => Agreement::Follows,
@@ -61,6 +67,11 @@ pub(super) fn agreements(sides: Against, [partners, theirs]: [&[Partners]; 2]) -
     };
     let found: Vec<_> = (0..sides.own.threads.len()).into_par_iter().map(of_thread).collect();
     found.iter().flatten().for_each(|(node, agreement)| all[node.0 as usize] = *agreement);
+    // A single small value may be on the other side by chance.
+    let other = sides.other.trace;
+    if key(trace.value(trace.stored)) != key(other.value(other.stored)) {
+        all[trace.stored.0 as usize] = Agreement::Differs;
+    }
     all
 }
 

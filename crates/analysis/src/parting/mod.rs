@@ -6,15 +6,17 @@
 
 mod agreement;
 mod index;
+mod pairing;
 mod partners;
 mod roots;
 mod words;
 
 use rayon::prelude::*;
 
-use self::index::{ValueIndex, is_telling};
+use self::index::{ValueIndex, key};
+use self::pairing::Pairing;
 use self::partners::{Against, Partners};
-use self::roots::{Doubt, Root, WrongPath};
+use self::roots::WrongPath;
 use crate::profile::MatchedCode;
 use kparity_lang::ptx::behaviour::MemoryKind;
 use kparity_lang::ptx::trace::{Node, Role, ValueTrace};
@@ -30,8 +32,6 @@ const WRONG: f64 = 0.3;
 const TO_CALLER: f64 = 0.9;
 /// Only this many of a side's likeliest places are compared.
 const MOST_ROOTS: usize = 6;
-/// Two places that do the same work are preferred to those that come this many ranks earlier.
-const SAME_WORK_RANKS: usize = 3;
 
 pub struct Parting {
     traces: [ValueTrace; 2],
@@ -73,7 +73,9 @@ impl Parting {
             WrongPath::of(&traces[side], &agreements)
         };
         let paths = rayon::join(|| path(0), || path(1)).into();
-        let nodes = choose(code, &indices, &rows, &paths, &partners);
+        let nodes =
+            Pairing { code, indices: &indices, rows: &rows, paths: &paths, partners: &partners }
+                .likeliest();
         drop(indices);
         Self { traces, rows, paths, nodes }
     }
@@ -98,14 +100,31 @@ impl Parting {
         &self.rows[side][self.traces[side].run(node).instruction as usize]
     }
 
+    /// A node's rows, and for a load also those of the store that it reads.
+    fn rows_for(&self, side: usize, node: Node) -> Vec<usize> {
+        let trace = &self.traces[side];
+        let stores =
+            trace.inputs(node).filter(|it| matches!(trace.instruction(*it).role, Role::Store(_)));
+        [node].into_iter().chain(stores).flat_map(|it| self.rows_of(side, it)).copied().collect()
+    }
+
+    fn have_same_operands(&self) -> bool {
+        let [Some(a), Some(b)] = self.nodes else { return false };
+        let [own, theirs] = &self.traces;
+        own.inputs(a)
+            .map(|it| key(own.value(it)))
+            .eq(theirs.inputs(b).map(|it| key(theirs.value(it))))
+    }
+
     /// Sides and rows, the likeliest first: one for each side, and then the calls around them.
     pub fn blamed(&self, code: &MatchedCode) -> Vec<(usize, usize)> {
         let mut all = Vec::new();
         for (side, node) in (0..2).filter_map(|side| Some((side, self.nodes[side]?))) {
             let (rows, differs) =
-                (self.rows_of(side, node), |row: &usize| code.twins.differs(side, *row));
+                (self.rows_for(side, node), |row: &usize| code.twins.differs(side, *row));
             // A function is often right, and is given a wrong value.
-            let right = self.right_in_other_call(side, node);
+            let right =
+                if self.have_same_operands() { 0 } else { self.right_in_other_call(side, node) };
             let first =
                 (right..rows.len()).chain(0..right).find(|at| differs(&rows[*at])).unwrap_or(0);
             all.extend(
@@ -162,7 +181,7 @@ impl Parting {
                 .iter()
                 .take(MOST_ROOTS)
                 .for_each(|it| raise(self.rows_of(side, it.node), ALSO_FIRST));
-            self.nodes[side].into_iter().for_each(|node| raise(self.rows_of(side, node), CHOSEN));
+            self.nodes[side].into_iter().for_each(|node| raise(&self.rows_for(side, node), CHOSEN));
             // Another work-item writes the element, so the index of its store may be the mistake.
             let store = if work_items_match(&self.traces) { WRONG } else { ALSO_FIRST };
             raise(self.rows_of(side, self.traces[side].stored), store);
@@ -181,47 +200,4 @@ fn work_items_match([a, b]: &[ValueTrace; 2]) -> bool {
     a.block == b.block
         && warps(a) == warps(b)
         && (a.thread(a.stored) == b.thread(b.stored) || is_accumulated(a))
-}
-
-/// The likeliest root of each side, in one work-item if it can be. Two that do the same work confirm each other.
-fn choose(
-    code: &MatchedCode,
-    indices: &[ValueIndex; 2],
-    rows: &[Vec<Vec<usize>>; 2],
-    paths: &[WrongPath; 2],
-    partners: &[Vec<Partners>; 2],
-) -> [Option<Node>; 2] {
-    let traces = indices.each_ref().map(|index| index.trace);
-    let instruction = |side: usize, node: Node| traces[side].run(node).instruction;
-    let beside = |own: Node, theirs: Node| {
-        let turns = indices[1].turns(indices[0].thread(own), instruction(1, theirs));
-        turns
-            .iter()
-            .copied()
-            .find(|it| paths[1].is_wrong[it.0 as usize])
-            .filter(|_| indices[1].thread(theirs) != indices[0].thread(own))
-            .unwrap_or(theirs)
-    };
-    let do_the_same_work = |a: Node, b: Node| {
-        let [own, theirs] = [instruction(0, a), instruction(1, b)];
-        let twin = rows[0][own as usize].first().and_then(|row| code.twins.twin(0, *row));
-        let mut operands = traces[0].inputs(a).filter(|it| is_telling(traces[0].value(*it)));
-        partners[0][own as usize].in_step == Some(theirs)
-            || twin.is_some() && twin.as_ref() == rows[1][theirs as usize].first()
-            || operands.any(|it| {
-                traces[1].inputs(b).any(|their| indices[0].near(it).has(traces[1].value(their)))
-            })
-    };
-    let likeliest = |side: usize| paths[side].roots.iter().take(MOST_ROOTS).enumerate();
-    let cost = |rank: usize, root: &Root| rank + usize::from(root.doubt != Doubt::None);
-    let pairs =
-        likeliest(0).flat_map(|a| likeliest(1).map(move |b| (a, b))).map(|((i, a), (j, b))| {
-            let pair = [a.node, beside(a.node, b.node)];
-            let apart = if do_the_same_work(pair[0], pair[1]) { 0 } else { SAME_WORK_RANKS };
-            let unlike =
-                traces[0].instruction(pair[0]).name() != traces[1].instruction(pair[1]).name();
-            (cost(i, a) + cost(j, b) + apart + usize::from(unlike), pair)
-        });
-    let alone = || paths.each_ref().map(|path| path.roots.first().map(|root| root.node));
-    pairs.min_by_key(|it| it.0).map_or_else(alone, |(_, pair)| pair.map(Some))
 }

@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use super::index::ValueIndex;
+use super::index::{ValueIndex, is_telling};
 use kparity_lang::ptx::trace::{Node, Role, ValueKind};
 
 const SAMPLES: usize = 96;
+/// With fewer, small values find a partner only in the twin of their row.
+const FEWEST_SAMPLES: usize = 8;
 const CANDIDATES: usize = 16;
 const MOST_SHARING: usize = 4;
 /// The part of the samples that a partner must have: at all, and in the same turn.
@@ -57,7 +59,15 @@ impl Against<'_> {
                 self.of_comparison(&samples, &bonus)
             }
             None | Some(ValueKind::Address | ValueKind::Predicate) => Partners::default(),
-            Some(_) => self.of_values(&samples, &bonus, &size),
+            Some(_) => {
+                let is_chance = samples.len() < FEWEST_SAMPLES
+                    && !is_telling(self.own.trace.value(samples[0].node));
+                self.of_values(
+                    &samples,
+                    &|it| if is_chance && !is_twin(it) { 0.0 } else { bonus(it) },
+                    &size,
+                )
+            }
         }
     }
 
@@ -102,7 +112,9 @@ impl Against<'_> {
             makers.dedup();
             makers.into_iter().for_each(|maker| *shares.entry(maker).or_default() += each);
         }
-        let mut ranked = Vec::from_iter(shares.into_iter().filter(|it| it.1 >= SHARES_FROM));
+        let mut ranked = Vec::from_iter(
+            shares.into_iter().filter(|it| it.1 >= SHARES_FROM && bonus(it.0) > 0.0),
+        );
         ranked.sort_by_cached_key(|(other, share)| !(share * bonus(*other)).to_bits());
         ranked.truncate(CANDIDATES);
         let in_turn =

@@ -58,11 +58,11 @@ impl<'a> Judged<'a> {
             this.is_wrong[node.0 as usize] = match agreements[node.0 as usize] {
                 Agreement::Agrees => false,
                 Agreement::Follows => this.wrong_inputs(node).next().is_some(),
-                Agreement::Differs if trace.run(node).kind == ValueKind::Predicate => {
+                Agreement::Contradicts if trace.run(node).kind == ValueKind::Predicate => {
                     this.first_tests.entry(trace.thread(node)).or_insert(node);
                     true
                 }
-                Agreement::Differs | Agreement::Extra => true,
+                _ => true,
             };
         }
         this
@@ -111,7 +111,7 @@ impl<'a> Judged<'a> {
 }
 
 impl WrongPath {
-    /// It starts from the wrong results of the element's store, and from the comparisons that differ.
+    /// It starts from the wrong results of the element's store, and from what the other side contradicts.
     pub fn of(trace: &ValueTrace, agreements: &[Agreement]) -> Self {
         let judged = Judged::of(trace, agreements);
         let (other_steps, times) = (judged.other_steps(), times(trace));
@@ -121,7 +121,10 @@ impl WrongPath {
         let mut roots = BTreeMap::<usize, Root>::new();
         for node in trace.nodes().rev().filter(|it| judged.is_wrong[it.0 as usize]) {
             let own = judged.instruction(node);
-            if !is_reached[node.0 as usize] && own != judged.instruction(trace.stored) {
+            let is_start = own == judged.instruction(trace.stored)
+                || agreements[node.0 as usize] == Agreement::Contradicts
+                    && trace.run(node).kind != ValueKind::Predicate;
+            if !is_reached[node.0 as usize] && !is_start {
                 continue;
             }
             is_on_it[own] = true;
@@ -154,7 +157,7 @@ fn keep_what_is_stored(
 ) {
     let is_access = matches!(trace.instruction(access).role, Role::Load(_) | Role::Store(_));
     let is_value = |it: &Node| {
-        agreements[it.0 as usize] == Agreement::Differs
+        agreements[it.0 as usize] != Agreement::Follows
             && trace.value(*it).bits == trace.value(access).bits
     };
     if is_access && open.iter().any(is_value) {

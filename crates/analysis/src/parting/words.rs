@@ -98,9 +98,7 @@ impl Parting {
             opcodes[side].iter().copied().find(|it| wanted.contains(it))
         };
         let value = |side: usize, node: Node| self.traces[side].value(node).bits;
-        let mut operands = self.traces[0].inputs(nodes[0]).zip(self.traces[1].inputs(nodes[1]));
-        let is_same_work =
-            opcodes[0][0] == opcodes[1][0] && operands.all(|(a, b)| value(0, a) == value(1, b));
+        let is_same_work = opcodes[0][0] == opcodes[1][0] && self.have_same_operands();
         let differs = |wanted: &[&str]| is_same_work && word(0, wanted) != word(1, wanted);
         let is_signed = |side: usize| word(side, &["s8", "s16", "s32", "s64"]).is_some();
         Some(match opcodes[0][0] {

@@ -9,6 +9,11 @@ use kparity_model::results::Reason;
 
 /// The loop, branch or call that is named has this part of the excess below it.
 const COVERS: f64 = 0.7;
+const MOST_WEIGHED: usize = 64;
+/// The part of an excess that goes one loop, branch or call further out. If addresses are scattered, it
+/// matters less how often the code runs.
+const FURTHER_OUT: f64 = 0.95;
+const ABOVE_SCATTERED: f64 = 0.4;
 const SCALING: [&str; 7] = ["*", "/", "%", "<<", ">>", "&", "^"];
 
 impl CostComparison<'_> {
@@ -30,6 +35,29 @@ impl CostComparison<'_> {
         let array =
             arrays.into_iter().take(1).filter(|_| is_in_slow_memory && self.lacks_at_twin(top));
         array.chain(control).collect()
+    }
+
+    /// For each side and row, from 0 to 1: how much it has to do with the gap. A loop, a branch or a call
+    /// has the excess of all the rows below it.
+    pub fn weights(&self) -> [Vec<f64>; 2] {
+        let mut weights = self.code.twins.no_weights();
+        let shares = &mut weights[self.slow];
+        for (excess, row) in
+            self.excesses.iter().take(MOST_WEIGHED).filter_map(|it| Some((it, it.row?)))
+        {
+            shares[row] += excess.share;
+            let total: f64 = self.at(self.slow, Some(row)).map(|it| it.cycles).sum();
+            let above = if self.is_scattered(excess) { ABOVE_SCATTERED } else { 1.0 };
+            for each in self.at(self.slow, Some(row)) {
+                let mut share = above * excess.share * each.cycles / total;
+                for governor in self.governors(each) {
+                    share *= FURTHER_OUT;
+                    shares[governor] += share;
+                }
+            }
+        }
+        shares.iter_mut().for_each(|share| *share = share.min(1.0).sqrt());
+        weights
     }
 
     /// The rows that set the addresses of a warp's lanes apart, and the row that reads the lane's number.

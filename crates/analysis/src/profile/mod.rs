@@ -15,8 +15,6 @@ use kparity_lang::ptx::behaviour::{FileLine, InstructionCounts};
 use kparity_lang::source::twins::{RowLine, Twins};
 use kparity_model::results::{CausePlace, Reason, SideId};
 
-/// A row's cost goes to the rows that call its function with this weight.
-const TO_CALLER: f64 = 0.7;
 /// With this part of the other side's active lanes, a row counts as divergent.
 const DIVERGENT_BELOW: f64 = 0.7;
 
@@ -176,25 +174,5 @@ impl<'a> CostComparison<'a> {
                 / all.iter().map(|it| it.counts.runs).sum::<f64>()
         };
         active_lanes(&own) < DIVERGENT_BELOW * active_lanes(&theirs)
-    }
-
-    /// For each side and row, from 0 to 1: how much it has to do with the gap.
-    pub fn weights(&self) -> [Vec<f64>; 2] {
-        let mut weights = self.code.twins.no_weights();
-        for (excess, row) in self.excesses.iter().filter_map(|it| Some((it, it.row?))) {
-            let weight = (excess.share / self.excesses[0].share).sqrt();
-            let mut raise = |side: usize, row: usize, weight: f64| {
-                weights[side][row] = weights[side][row].max(weight)
-            };
-            raise(self.slow, row, weight);
-            self.code
-                .twins
-                .twin(self.slow, row)
-                .into_iter()
-                .for_each(|twin| raise(1 - self.slow, twin, weight));
-            let callers = self.at(self.slow, Some(row)).flat_map(|it| &it.rows[1..]);
-            callers.for_each(|caller| raise(self.slow, *caller, TO_CALLER * weight));
-        }
-        weights
     }
 }

@@ -93,15 +93,7 @@ impl<'a> StallComparison<'a> {
     /// For each side and row, from 0 to 1. A stall is charged to the row that waits, and not to its cause.
     pub fn weights(&self) -> [Vec<f64>; 2] {
         let mut weights = self.code.twins.no_weights();
-        for &(row, share) in &self.excesses {
-            let weight = (share / self.excesses[0].1).sqrt();
-            weights[self.slow][row] = weight;
-            self.code
-                .twins
-                .twin(self.slow, row)
-                .into_iter()
-                .for_each(|twin| weights[1 - self.slow][twin] = weight);
-        }
+        self.excesses.iter().for_each(|&(row, share)| weights[self.slow][row] = share.sqrt());
         weights
     }
 }

@@ -6,8 +6,8 @@ use super::change::SideChange;
 use super::measurement::Measurement;
 use kparity_model::results::SideId;
 
-/// After this many trials, only all the differences together are still tried.
-const MOST_TRIALS: usize = 24;
+/// After this many trials that ran, or twice as many in all, only all the differences together are tried.
+const MOST_TRIALS: usize = 20;
 
 /// What a trial must reach to end the search, and what shows that it has changed nothing.
 pub(super) struct Goal<'a> {
@@ -25,7 +25,9 @@ impl CauseSearch<'_> {
         let (sides, sets) = (suspects.sides.clone(), suspects.sets());
         let (mut trials, mut have_run) = (Trials::new(), [Vec::new(), Vec::new()]);
         for (set, side) in sets.iter().flat_map(|set| sides.iter().map(move |side| (set, *side))) {
-            if trials.len() >= MOST_TRIALS {
+            if trials.iter().filter(|it| it.1.is_some()).count().max(trials.len() / 2)
+                >= MOST_TRIALS
+            {
                 break;
             }
             let Some(tried) = self.adopt(side, set, &mut trials) else { continue };

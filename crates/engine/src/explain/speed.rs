@@ -31,8 +31,8 @@ impl CauseSearch<'_> {
         while let Some(share) = self.fraction_left() {
             // A difference between the sides is a better explanation, even if tuning gains more.
             let mut found = self.best(gap, &[Aim::MatchOther, Aim::MatchEither]);
-            if found.is_none() && may_adopt {
-                found = self.adoption(gap);
+            if may_adopt {
+                found = self.or_adoption(gap, found);
             }
             if found.is_none() && kept_then != self.kept.len() {
                 let mut leads = self.measurer.time_leads(gap, &self.kept, &self.current);
@@ -66,17 +66,21 @@ impl CauseSearch<'_> {
         largest.into_iter().for_each(|cause| self.add_detail(cause));
     }
 
-    fn adoption(&mut self, gap: Gap) -> Option<Tried> {
-        let size = self.current.ratio.map(|ratio| gap.left(ratio))?;
-        let current = self.current;
+    /// A mistake in a source can make a difference that has a name look larger than it is. So unless
+    /// `named` closes most of the gap, the other side's forms are tried too.
+    fn or_adoption(&mut self, gap: Gap, named: Option<Tried>) -> Option<Tried> {
+        let (current, size) = (self.current, gap.left(self.current.ratio?));
+        let gain = |it: &Measurement| gap.gain(&current, it).unwrap_or(0.0);
+        let of_named = named.as_ref().map_or(0.0, |named| gain(&named.measurement));
+        if of_named >= MOST * size {
+            return named;
+        }
         let mut tried = self.try_adoptions(&Goal {
-            is_met: &|it| gap.gain(&current, it).is_some_and(|gain| gain >= MOST * size),
-            is_unchanged: &|it| {
-                it.keeps_answers(&current) && it.ratio.is_some() && gap.gain(&current, it).is_none()
-            },
+            is_met: &|it| gain(it) >= MOST * size,
+            is_unchanged: &|it| it.keeps_answers(&current) && it.ratio.is_some() && gain(it) == 0.0,
         });
-        tried.retain(|tried| self.gain(&tried.measurement).is_some());
-        take_best(gap, &mut tried)
+        tried.retain(|tried| gain(&tried.measurement) > of_named + TIE);
+        take_best(gap, &mut tried).or(named)
     }
 
     fn best(&mut self, gap: Gap, aims: &[Aim]) -> Option<Tried> {

@@ -25,9 +25,21 @@ impl Twins {
         let merged = Vec::from_iter(in_words.iter().map(|it| it.rows[side][0]));
         let mut edits =
             Vec::from_iter(others.iter().filter_map(|it| self.reshape(side, it, &merged)));
+        let with_vectors = others.iter().any(|it| {
+            let mut rows =
+                (0..2).flat_map(|side| it.rows[side].iter().map(move |row| (side, *row)));
+            rows.any(|(side, row)| {
+                self.rows(side)[row]
+                    .declared
+                    .iter()
+                    .any(|it| self.code[side].symbols[*it].vector.is_some())
+            })
+        });
         for own in merged {
             edits.extend(
-                self.merge(side, own).into_iter().map(|it| (self.rows(side)[own].file, it)),
+                self.merge(side, own, with_vectors)
+                    .into_iter()
+                    .map(|it| (self.rows(side)[own].file, it)),
             );
         }
         // An edit of several rows has those of each of them in it.
@@ -44,6 +56,26 @@ impl Twins {
         self.code[side].symbols[symbol].kind == SymbolKind::Variable
             && self.alignment.names[side].group(symbol).is_none()
             && !self.alignment.foldings[side].has(symbol)
+    }
+
+    /// Whether these of the words have, or are a part of, a vector that the other side keeps as scalars.
+    pub(super) fn has_lone_vector(
+        &self,
+        side: usize,
+        words: &[CommonWord],
+        part: Range<usize>,
+    ) -> bool {
+        let is_vector = |at: usize| {
+            words[at].symbol.is_some_and(|it| {
+                self.code[side].symbols[it].vector.is_some() && self.is_private(side, it)
+            })
+        };
+        part.into_iter().any(|at| {
+            let of_vector = |dot: usize| dot > 0 && words[dot].text == "." && is_vector(dot - 1);
+            let is_swizzle =
+                at > 0 && words[at - 1].text == "." && words[at].is(&["xy", "zw", "xyz"]);
+            is_vector(at) || of_vector(at) || of_vector(at.saturating_sub(1)) || is_swizzle
+        })
     }
 
     /// A variable that comes or goes takes all its uses with it, and so does a mistake in a folded name.
@@ -64,7 +96,14 @@ impl Twins {
                     && other.is_in_words
                     && one.lines[side][0].0 == other.lines[side][0].0
             };
-            symbols(1 - side, one).iter().any(|it| symbols(1 - side, other).contains(it))
+            let is_taken = |it: &usize| {
+                let symbol = &self.code[1 - side].symbols[*it];
+                symbol.vector.is_none()
+                    || !one.is_in_words && one.rows[1 - side].contains(&symbol.row)
+            };
+            symbols(1 - side, one)
+                .iter()
+                .any(|it| is_taken(it) && symbols(1 - side, other).contains(it))
                 || symbols(side, one)
                     .iter()
                     .any(|it| is_removed(it) && symbols(side, other).contains(it))
@@ -83,7 +122,8 @@ impl Twins {
     }
 
     /// Gives a row its twin's words. Those that the two share stay as this side spells them.
-    pub(super) fn merge(&self, side: usize, row: usize) -> Vec<Edit> {
+    /// Without `with_vectors`, a vector's parts do not replace scalars, or the other way round.
+    pub(super) fn merge(&self, side: usize, row: usize, with_vectors: bool) -> Vec<Edit> {
         let twin = self.twin(side, row).expect("it has a twin");
         let [own, theirs] = [&self.rows(side)[row], &self.rows(1 - side)[twin]]
             .map(|row| <[_; 2]>::from(row.words.split_at(row.type_words)));
@@ -102,7 +142,11 @@ impl Twins {
             let [old, new] =
                 keys.each_ref().map(|all| Vec::from_iter(all.iter().map(String::as_str)));
             let changes = line_diff::changes(&old, &new).into_iter();
-            let changes = changes.filter(|change| !matches!(change, DiffOp::Equal { .. }));
+            let changes = changes.filter(|it| {
+                let is_vector = self.has_lone_vector(side, own, it.old_range())
+                    || self.has_lone_vector(1 - side, &theirs, it.new_range());
+                !matches!(it, DiffOp::Equal { .. }) && (with_vectors || !is_vector)
+            });
             Vec::from_iter(
                 changes.map(|it| self.replace(side, own, it.old_range(), &theirs, it.new_range())),
             )

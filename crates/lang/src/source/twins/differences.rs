@@ -13,12 +13,13 @@ use super::words::CommonWord;
 use crate::source::line_diff;
 
 /// How much a difference looks like a mistake, where nearly equal twins have 1: one row with no twin,
-/// a row in another loop or branch, a row in another order, a function's head, and only casts or types.
+/// a row in another loop or branch, a row in another order, a function's head, and only casts, types or
+/// vectors for scalars.
 const LONE_ROW: f64 = 0.8;
 const OTHER_GOVERNOR: f64 = 0.9;
 const OTHER_ORDER: f64 = 0.4;
 const HEAD: f64 = 0.4;
-const ONLY_TYPES: f64 = 0.5;
+const ONLY_TYPES: f64 = 0.4;
 
 /// One style has these words where another has none.
 const STRUCTURE: &str = "( ) ; , ? : = if else return int float";
@@ -76,9 +77,13 @@ impl Twins {
         let words = [0, 1].map(|side| &forms[side].words[starts[side]..]);
         let mut changed = (0..2)
             .flat_map(|side| ranges[side].iter().flat_map(move |it| &words[side][it.clone()]));
+        let is_of_vector = |at: usize| {
+            (0..2).any(|side| self.has_lone_vector(side, words[side], ranges[side][at].clone()))
+        };
         let closeness = match changed.all(|word| is_scalar_type(word) || word.is(&["(", ")"])) {
             _ if is_head => HEAD,
             true => ONLY_TYPES,
+            false if (0..changes.len()).all(is_of_vector) => ONLY_TYPES,
             false => (1.0 + forms[0].likeness(forms[1])) / 2.0,
         };
         let lines = [0, 1].map(|side| {

@@ -70,7 +70,7 @@ pub(super) fn definition(code: &SideCode, symbol: usize) -> Option<Definition> {
             let is_expression = last.starts_with(&["return"]) && before.iter().all(is_named_value);
             last.words.get(1..last.words.len() - 1).filter(|_| is_expression)?
         }
-        (RowKind::Statement, SymbolKind::Variable) => {
+        (RowKind::Statement, SymbolKind::Variable) if own.vector.is_none() => {
             let name = row.words.iter().position(|it| it.symbol == Some(symbol))?;
             let converts = |it: &CommonWord| CONVERTING.iter().any(|name| it.text.contains(name));
             let [equals, body @ .., _] = &row.words[name + 1..] else { return None };

@@ -19,6 +19,8 @@ pub(super) struct RowForm {
     pub type_words: usize,
     /// One for each word. It is the same for two names that stand for each other.
     pub keys: Vec<String>,
+    /// The same with `_` for each declared name, or for a vector its type.
+    shape: Vec<String>,
     /// Sorted hashes of the keys, and of the shape.
     bags: [Vec<u64>; 2],
     pub kind: RowKind,
@@ -35,8 +37,13 @@ impl RowForm {
         brackets::remove_needless(&mut rest, |_| true);
         put_steps_last(&mut rest);
         let (type_words, words) = (own_type.len(), [own_type, rest].concat());
+        let shape = |word: &CommonWord| match word.symbol {
+            Some(it) => format!("_{}", code.symbols[it].vector.as_deref().unwrap_or_default()),
+            None => names.key(word),
+        };
         let mut this = Self {
             keys: words.iter().map(|word| names.key(word)).collect(),
+            shape: words.iter().map(shape).collect(),
             words,
             type_words,
             bags: Default::default(),
@@ -57,10 +64,8 @@ impl RowForm {
         self.keys.iter().map(String::as_str).collect()
     }
 
-    /// With `_` for each declared name.
     pub fn shape(&self) -> Vec<&str> {
-        let is_name = self.words.iter().map(|word| word.symbol.is_some());
-        is_name.zip(self.keys()).map(|(is_name, key)| if is_name { "_" } else { key }).collect()
+        self.shape.iter().map(String::as_str).collect()
     }
 
     /// The index of the first word that is compared. A type counts only against a type.

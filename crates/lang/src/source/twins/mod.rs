@@ -31,6 +31,8 @@ use symbols::SideCode;
 const LEAST_WEIGHT: f64 = 0.02;
 /// The part of its weight that a row with no twin keeps, if the other side has its words in that place.
 const ONLY_REARRANGED: f64 = 0.5;
+/// The part that each line of two twins keeps, against the line that is likelier by its words.
+const LATER_LINE: f64 = 0.7;
 
 pub struct Twins {
     code: [SideCode; 2],
@@ -109,15 +111,18 @@ impl Twins {
                 let (lines, weight) =
                     (&mut difference.lines[side], |it: &RowLine| weights[side][it.0]);
                 most = lines.iter().map(weight).fold(most, f64::max);
-                if !difference.is_in_words {
-                    let new = self.rows_with_new_words(side, &difference.rows);
-                    let merit = |it: &RowLine| {
-                        weight(it) * if new.contains(&it.0) { 1.0 } else { ONLY_REARRANGED }
-                    };
-                    lines.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-                    let mut seen = HashSet::new();
-                    lines.retain(|(row, line)| seen.insert((self.rows(side)[*row].file, *line)));
-                }
+                let new = self.rows_with_new_words(side, &difference.rows);
+                let merit = |(rank, it): &(i32, RowLine)| match difference.is_in_words {
+                    true => weight(it).max(LEAST_WEIGHT) * LATER_LINE.powi(*rank),
+                    false => weight(it) * if new.contains(&it.0) { 1.0 } else { ONLY_REARRANGED },
+                };
+                let (mut ranked, mut seen) =
+                    (Vec::from_iter((0..).zip(lines.drain(..))), HashSet::new());
+                ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+                let ranked = ranked.into_iter().map(|(_, line)| line);
+                lines.extend(
+                    ranked.filter(|(row, line)| seen.insert((self.rows(side)[*row].file, *line))),
+                );
             }
             (difference.closeness * most, difference)
         };

@@ -109,8 +109,7 @@ pub(super) fn match_names(
     votes.retain(|&([a, b], count)| {
         let enough =
             if is_foldable(0, a) || is_foldable(1, b) { ENOUGH_IF_FOLDABLE } else { ENOUGH };
-        (first[a].kind, first[a].is_vector) == (second[b].kind, second[b].is_vector)
-            && count >= enough
+        (first[a].kind, &first[a].vector) == (second[b].kind, &second[b].vector) && count >= enough
     });
     votes.sort_by(|a, b| b.1.total_cmp(&a.1));
     grouped([first, second], votes.into_iter().map(|(pair, _)| pair))

@@ -266,7 +266,7 @@ impl Reshaper<'_> {
                 None => spaced(&own.words, |word| word.qualifiers[dialect].clone() + &word.written),
             }
         } else {
-            let edits = if is_merged { twins.merge(side, row) } else { Vec::new() };
+            let edits = if is_merged { twins.merge(side, row, true) } else { Vec::new() };
             let edited = rewrite::apply(&source[..own.range.end], &edits);
             edited[own.range.start..].to_owned()
         };

@@ -24,8 +24,8 @@ pub(super) enum SymbolKind {
 pub(super) struct Symbol {
     pub name: String,
     pub kind: SymbolKind,
-    /// Whether its type is such as `float4`.
-    pub is_vector: bool,
+    /// Its type, if that is such as `float4`.
+    pub vector: Option<String>,
     /// The row that declares it, and those that can use it.
     pub row: usize,
     pub scope: Range<usize>,
@@ -99,8 +99,10 @@ impl SideCode {
             _ => (SymbolKind::Variable, row..own.next),
         };
         let of_type = own.words[..at].iter().rfind(|it| !it.is(&["*", "&"]));
-        let is_vector = kind == SymbolKind::Variable && of_type.is_some_and(is_vector_type);
-        Symbol { name: own.words[at].text.clone(), kind, is_vector, row, scope, users: Vec::new() }
+        let vector = of_type
+            .filter(|it| kind == SymbolKind::Variable && is_vector_type(it))
+            .map(|it| it.text.clone());
+        Symbol { name: own.words[at].text.clone(), kind, vector, row, scope, users: Vec::new() }
     }
 
     fn resolve(&mut self, row: usize, by_name: &HashMap<String, Vec<usize>>) {

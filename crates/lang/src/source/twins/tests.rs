@@ -142,6 +142,15 @@ fn a_mistake_in_a_free_port_is_found_and_mended(
 }
 
 #[test]
+fn a_row_that_has_a_vector_for_scalars_takes_only_the_rest() {
+    let cuda = "__device__ int at(int x, int y, int width) { return (y * width + x) * 4; }";
+    let opencl = "int at(int2 cell, int width) { return (cell.y * width + cell.x) * 2; }";
+    let twins = twins(cuda, opencl);
+    let edits = twins.adopt(1, &[&twins.ranked(&twins.no_weights())[0].1]);
+    assert_eq!(apply(opencl, edits.iter().map(|it| &it.1)), opencl.replace("* 2", "* 4"));
+}
+
+#[test]
 fn of_rows_with_no_twins_the_one_with_other_words_comes_first() {
     let choice = "return at < 0 ? length - 1 : (at >= length ? 0 : at);";
     let branches = "if (i >= size) return size - 1;\n    return i;";

@@ -125,7 +125,6 @@ fn a_fault_with_no_experiment_is_profiled_and_gets_the_other_sides_form() {
 }
 
 #[test]
-#[ignore = "a known fault: PC sampling gives no samples for this OpenCL kernel (docs/explain.md)"]
 fn the_gpus_samples_are_shown_beside_the_counts() {
     let folder = Folder::new();
     plant(&folder, "opencl/transpose.cl", "[TILE + 1]", "[TILE]");

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use self::index::{ValueIndex, key};
 use self::pairing::Pairing;
 use self::partners::{Against, Partners};
-use self::roots::WrongPath;
+use self::roots::{Doubt, WrongPath};
 use crate::profile::MatchedCode;
 use kparity_lang::ptx::behaviour::MemoryKind;
 use kparity_lang::ptx::trace::{Node, Role, ValueTrace};
@@ -28,6 +28,8 @@ const ROUNDING: f64 = 1e-4;
 const CHOSEN: f64 = 1.0;
 const ALSO_FIRST: f64 = 0.6;
 const WRONG: f64 = 0.3;
+/// The part that each such place keeps, against the one before it.
+const LATER: f64 = 0.8;
 /// The part of its weight that a row passes to the row that calls it.
 const TO_CALLER: f64 = 0.9;
 /// Only this many of a side's likeliest places are compared.
@@ -177,10 +179,10 @@ impl Parting {
                 .zip(&path.is_on_it)
                 .filter(|it| *it.1)
                 .for_each(|it| raise(it.0, WRONG));
-            path.roots
-                .iter()
-                .take(MOST_ROOTS)
-                .for_each(|it| raise(self.rows_of(side, it.node), ALSO_FIRST));
+            let undoubted = path.roots.iter().take(MOST_ROOTS).filter(|it| it.doubt == Doubt::None);
+            (0..).zip(undoubted).for_each(|(rank, it)| {
+                raise(self.rows_of(side, it.node), ALSO_FIRST * LATER.powi(rank))
+            });
             self.nodes[side].into_iter().for_each(|node| raise(&self.rows_for(side, node), CHOSEN));
             // Another work-item writes the element, so the index of its store may be the mistake.
             let store = if work_items_match(&self.traces) { WRONG } else { ALSO_FIRST };

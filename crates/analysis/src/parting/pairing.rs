@@ -47,13 +47,16 @@ impl Pairing<'_> {
         self.indices[side].trace.run(node).instruction
     }
 
-    /// What the other side computes in the place of a node, if that is wrong too.
+    /// What the other side computes in the place of a node, if that is another value.
     fn partner(&self, side: usize, node: Node) -> Option<Node> {
         let (own, instruction) = (&self.indices[side], self.instruction(side, node));
         let turn = own.turns(own.thread(node), instruction).binary_search(&node).ok()?;
         let theirs = self.indices[1 - side]
             .turns(own.thread(node), self.partners[side][instruction as usize].in_step?);
-        theirs.get(turn).copied().filter(|it| self.paths[1 - side].is_wrong[it.0 as usize])
+        theirs
+            .get(turn)
+            .copied()
+            .filter(|it| !own.near(node).has(self.indices[1 - side].trace.value(*it)))
     }
 
     /// A wrong node of the instruction of `b`, in the work-item of `a` if there is one.

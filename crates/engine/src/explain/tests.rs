@@ -4,22 +4,36 @@ use approx::assert_abs_diff_eq;
 
 use super::cause_search::{Measurer, Outcome};
 use super::change::{Aim, ChangeAction, SideChange, Variant};
-use super::leads::Leads;
+use super::leads::{Leads, Sources};
 use super::measurement::Interval;
+use super::suspects::Suspects;
+use super::text::{Origin, Text};
 use super::*;
-use kparity_model::results::{Doubt, OutputResult, Reason, SideId, Weakness};
+use kparity_analysis::profile::MatchedCode;
+use kparity_lang::source::twins::{Dialect, Twins};
+use kparity_model::results::{Cause, Doubt, OutputResult, Reason, SideId, Weakness};
 
 /// Gets a test for whether a change, named as "a:title", is applied. Returns the ratio, or `None`
 /// if the answers differ.
 /// A negative ratio stands for answers that are in doubt.
 type RatioFormula = fn(&dyn Fn(&str) -> bool) -> Option<f64>;
 
+/// Side `a` has `wrong` for each `#`. "a:line" names the change that gives it `right_line`.
+const SOURCE: &str = "void k(int* y) {
+    y[1] = #_line;
+    y[2] = #_next;
+    y[3] = 0;
+    y[4] = #_far;
+}";
+
 struct FormulaMeasurer(RatioFormula);
 
 impl FormulaMeasurer {
     fn read(&self, changes: &[SideChange]) -> Measurement {
         let ratio = self.0(&|name| {
+            let mut edited = changes.iter().filter_map(SideChange::patch);
             changes.iter().any(|change| format!("{}:{}", change.side, change.variant.title) == name)
+                || edited.any(|patch| patch.contains(&name.replace("a:", "= right_")))
         });
         let value = ratio.unwrap_or(1.0).abs();
         let interval = Interval { value, low: value / 1.015, high: value * 1.015 };
@@ -46,8 +60,16 @@ impl Measurer for FormulaMeasurer {
     }
 
     fn value_leads(&mut self) -> Leads {
-        let adoption = change("line", Reason::SourceDifference, Aim::Adopt, SideId::A);
-        Leads { adoptions: vec![adoption], ..Leads::default() }
+        let texts = ["wrong", "right"].map(|form| SOURCE.replace('#', form));
+        let twins = Twins::of(texts.clone().map(|text| vec![text]), [Dialect::Cuda; 2]);
+        let weights = twins.no_weights().map(|side| vec![1.0; side.len()]);
+        let sources = Sources {
+            code: MatchedCode { twins, files: [vec!["k.cu".into()], vec!["k.cu".into()]] },
+            texts: texts
+                .map(|text| vec![Text { origin: Origin::Source("k.cu".into()), text }.into()]),
+        };
+        let suspects = Suspects::of(sources, &weights, vec![SideId::A], Reason::SourceDifference);
+        Leads { suspects: Some(suspects), ..Leads::default() }
     }
 }
 
@@ -62,7 +84,7 @@ fn change(title: &'static str, reason: Reason, aim: Aim, side: SideId) -> SideCh
     }
 }
 
-fn causes(formula: RatioFormula) -> Vec<(Reason, f64)> {
+fn search(formula: RatioFormula) -> Vec<Cause> {
     let table = [
         ("floats", Reason::DoublePrecision, Aim::MatchOther),
         ("cap", Reason::Registers, Aim::MatchOther),
@@ -77,7 +99,17 @@ fn causes(formula: RatioFormula) -> Vec<(Reason, f64)> {
     let gap = Gap::of(first.ratio.unwrap(), Band::DEFAULT);
     let mut search = CauseSearch::new(&mut measurer, proposed.collect(), first, gap);
     find_causes(&mut search, true);
-    search.causes.into_iter().map(|cause| (cause.code, cause.share)).collect()
+    search.causes
+}
+
+fn causes(formula: RatioFormula) -> Vec<(Reason, f64)> {
+    search(formula).into_iter().map(|cause| (cause.code, cause.share)).collect()
+}
+
+/// Those of the first cause, on the side that has it.
+fn lines(formula: RatioFormula) -> Vec<u32> {
+    let places = search(formula).remove(0).places.into_iter();
+    places.filter(|it| it.side == SideId::A).map(|it| it.line).collect()
 }
 
 fn codes(formula: RatioFormula) -> Vec<Reason> {
@@ -202,4 +234,17 @@ fn the_other_sides_form_comes_after_named_differences_and_before_tuning() {
     let formula: RatioFormula = |has| Some(unless(has("a:line") || has("a:local"), 2.0));
     assert_eq!(codes(formula), [Reason::SourceDifference]);
     assert_eq!(codes(|has| has("a:line").then_some(1.0)), [Reason::SourceDifference]);
+}
+
+#[test]
+fn rows_that_work_only_together_are_adopted_together_and_no_others() {
+    assert_eq!(lines(|has| (has("a:line") && has("a:next")).then_some(1.0)), [2, 3]);
+    assert_eq!(lines(|has| Some(unless(has("a:line") && has("a:far"), 2.0))), [2, 5]);
+}
+
+#[test]
+fn a_named_difference_that_a_mistake_only_magnifies_is_no_cause() {
+    let formula: RatioFormula = |has| Some(unless(has("a:far"), 1.25 * unless(has("a:cap"), 1.3)));
+    assert_eq!(codes(formula), [Reason::SourceDifference]);
+    assert_eq!(lines(formula), [5]);
 }

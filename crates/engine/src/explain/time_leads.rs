@@ -21,8 +21,8 @@ const DECIDING: f64 = 0.9;
 const MOST_SAMPLES: f64 = 0.7;
 /// A row with less of the gap is not named.
 pub(super) const LEAST_SHARE: f64 = 0.1;
-/// The weight of each row, if no profile says more.
-const UNKNOWN: f64 = 0.1;
+/// The least weight of each row: with a profile, and with none.
+const LEAST_WEIGHT: [f64; 2] = [0.1, 0.5];
 
 /// The profiles that account for the gap.
 #[derive(Clone, Copy)]
@@ -61,7 +61,8 @@ impl Profile<'_> {
     /// For each side and row: how much it has to do with the gap.
     fn weights(&self, code: &MatchedCode, costs: Option<&CostComparison>) -> [Vec<f64>; 2] {
         let mut weights = code.twins.no_weights();
-        weights.iter_mut().for_each(|side| side.fill(UNKNOWN));
+        let least = LEAST_WEIGHT[usize::from(costs.is_none() && self.stalls.is_none())];
+        weights.iter_mut().for_each(|side| side.fill(least));
         let counted = costs.map(|it| (it.weights(), self.counts.is_some()));
         let sampled = self.stalls.map(|it| (it.weights(), self.counts.is_none()));
         for (by, is_main) in counted.into_iter().chain(sampled) {

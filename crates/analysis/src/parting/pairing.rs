@@ -30,9 +30,9 @@ impl Pairing<'_> {
             second.iter().map(move |&(j, b)| (i + j, [a, self.in_thread_of(a, b)]))
         });
         let of_first =
-            first.iter().filter_map(|&(rank, a)| Some((2 * rank + 1, [a, self.partner(0, a)?])));
+            first.iter().filter_map(|&(rank, a)| Some((2 * rank, [a, self.partner(0, a)?])));
         let of_second =
-            second.iter().filter_map(|&(rank, b)| Some((2 * rank + 1, [self.partner(1, b)?, b])));
+            second.iter().filter_map(|&(rank, b)| Some((2 * rank, [self.partner(1, b)?, b])));
         let best = of_roots.chain(of_first).chain(of_second).min_by_key(|&(rank, pair)| {
             let [a, b] = [0, 1].map(|side| self.indices[side].trace.instruction(pair[side]).name());
             rank + usize::from(a != b)

@@ -1,4 +1,4 @@
-//! Writes out what only one side has a name for: a macro, a variable that is set once, or a function
+//! Writes out what only one side has a name for: a macro, a type, a variable that is set once, or a function
 //! that only returns an expression. The two sides' rows can then be equal.
 
 use std::collections::HashMap;
@@ -61,6 +61,15 @@ pub(super) fn definition(code: &SideCode, symbol: usize) -> Option<Definition> {
             Some(&row.words[start..])
                 .filter(|body| is_only && !body.iter().any(|it| it.text == ";"))?
         }
+        (RowKind::Statement, SymbolKind::Macro) => match &row.words[..] {
+            [first, body @ .., name, _]
+                if first.text == "typedef" && name.symbol == Some(symbol) =>
+            {
+                body
+            }
+            [first, _, _, body @ .., _] if first.text == "using" => body,
+            _ => return None,
+        },
         (RowKind::Head, SymbolKind::Function) => {
             let (last, before) = code.rows[own.row + 1..row.next].split_last()?;
             let is_named_value = |it: &super::CodeRow| {
@@ -79,7 +88,7 @@ pub(super) fn definition(code: &SideCode, symbol: usize) -> Option<Definition> {
         }
         _ => return None,
     };
-    let is_text = row.kind == RowKind::Directive;
+    let is_text = row.kind == RowKind::Directive || own.kind == SymbolKind::Macro;
     (!body.is_empty()).then(|| Definition { parameters, body: body.to_vec(), is_text })
 }
 

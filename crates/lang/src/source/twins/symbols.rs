@@ -89,7 +89,7 @@ impl SideCode {
                 (if has_parameters { SymbolKind::Function } else { SymbolKind::Macro }, everywhere)
             }
             RowKind::Statement if is_field => (SymbolKind::Field, everywhere),
-            RowKind::Statement if at == 0 || own.starts_with(&["typedef"]) => {
+            RowKind::Statement if at == 0 || own.starts_with(&["typedef", "using"]) => {
                 (SymbolKind::Macro, everywhere)
             }
             RowKind::Statement => {

@@ -86,7 +86,7 @@ __global__ void k(const int* in, int* out, int width, int n) {
     out[y * width + x] = cut(sum >> 4);
 }";
 const FREE: &str = "#define TAPS 0x4
-int around(int at, int length) {
+typedef int Index; Index around(Index at, int length) {
     if (at < 0)
         return length - 1;
     return at;

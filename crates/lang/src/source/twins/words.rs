@@ -248,15 +248,15 @@ fn next_word(tokens: &[Token], at: usize) -> (usize, Option<&'static [String; 2]
     }
 }
 
-/// One spelling for `1.f` and `1.0f`, and for `0x10` and `16u`. Other words stay as they are.
+/// One spelling for `1.f` and `1.0f`, for `0x10` and `16u`, and for `1UL` and `1ULL`. Other words stay.
 fn plain_number(word: &str) -> String {
-    let digits = word.trim_end_matches(['u', 'U']);
-    let plain = match digits.strip_prefix("0x") {
+    let digits = word.trim_end_matches(['u', 'U', 'l', 'L']);
+    let wide = if word[digits.len()..].contains(['l', 'L']) { "l" } else { "" };
+    let plain = match (digits.strip_prefix("0x"), word.strip_suffix('f')) {
         _ if !word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => None,
-        Some(hex) => u64::from_str_radix(hex, 16).ok().map(|it| it.to_string()),
-        None => word.strip_suffix('f').map_or(Some(digits.to_owned()), |float| {
-            float.parse::<f32>().ok().map(|it| format!("{it:?}f"))
-        }),
+        (Some(hex), _) => u64::from_str_radix(hex, 16).ok().map(|it| format!("{it}{wide}")),
+        (_, Some(float)) => float.parse::<f32>().ok().map(|it| format!("{it:?}f")),
+        _ => Some(format!("{digits}{wide}")),
     };
     plain.unwrap_or_else(|| word.to_owned())
 }

@@ -20,6 +20,7 @@ use self::roots::{Doubt, WrongPath};
 use crate::profile::MatchedCode;
 use kparity_lang::ptx::behaviour::MemoryKind;
 use kparity_lang::ptx::trace::{Node, Role, ValueTrace};
+use kparity_model::results::CausePlace;
 
 /// Floats count as equal within this part of the wrong element's error, and at most within `ROUNDING`.
 const PART_OF_ERROR: f64 = 0.02;
@@ -118,23 +119,31 @@ impl Parting {
             .eq(theirs.inputs(b).map(|it| key(theirs.value(it))))
     }
 
-    /// Sides and rows, the likeliest first: one for each side, and then the calls around them.
-    pub fn blamed(&self, code: &MatchedCode) -> Vec<(usize, usize)> {
+    /// On the node's own line, if the row has several.
+    fn place(&self, code: &MatchedCode, side: usize, node: Node, row: usize) -> CausePlace {
+        let mut sources = self.traces[side].instruction(node).source.chunks(1);
+        let own = sources.find(|source| code.rows(side, source) == [row]);
+        own.map_or_else(|| code.place(side, row), |source| code.place_at(side, (row, source[0].1)))
+    }
+
+    /// The likeliest first: one for each side, and then the calls around them.
+    pub fn blamed(&self, code: &MatchedCode) -> Vec<CausePlace> {
         let mut all = Vec::new();
         for (side, node) in (0..2).filter_map(|side| Some((side, self.nodes[side]?))) {
-            let (rows, differs) =
-                (self.rows_for(side, node), |row: &usize| code.twins.differs(side, *row));
+            let rows = self.rows_for(side, node);
             // A function is often right, and is given a wrong value.
-            let right =
-                if self.have_same_operands() { 0 } else { self.right_in_other_call(side, node) };
-            let first =
-                (right..rows.len()).chain(0..right).find(|at| differs(&rows[*at])).unwrap_or(0);
-            all.extend(
-                (0..rows.len()).map(|at| (if at == first { 0 } else { at + 1 }, side, rows[at])),
-            );
+            let right = self.right_in_other_call(side, node);
+            let mut differing = (right..rows.len())
+                .chain(0..right)
+                .filter(|at| code.twins.differs(side, rows[*at]));
+            let first = differing.next().filter(|_| !self.have_same_operands()).unwrap_or(0);
+            let ranked = |at: usize| {
+                (if at == first { 0 } else { at + 1 }, self.place(code, side, node, rows[at]))
+            };
+            all.extend((0..rows.len()).map(ranked));
         }
         all.sort_by_key(|it| it.0);
-        all.into_iter().map(|(_, side, row)| (side, row)).collect()
+        all.into_iter().map(|(_, place)| place).collect()
     }
 
     /// How many of a node's rows, from the inside, gave only right values before, in another call.

@@ -29,10 +29,15 @@ impl Pairing<'_> {
         let of_roots = first.iter().flat_map(|&(i, a)| {
             second.iter().map(move |&(j, b)| (i + j, [a, self.in_thread_of(a, b)]))
         });
-        let of_first =
-            first.iter().filter_map(|&(rank, a)| Some((2 * rank, [a, self.partner(0, a)?])));
-        let of_second =
-            second.iter().filter_map(|&(rank, b)| Some((2 * rank, [self.partner(1, b)?, b])));
+        let with_other = |side: usize, (rank, node): (usize, Node)| {
+            let (doubt, other) = self
+                .partner(side, node)
+                .map(|it| (0, it))
+                .or_else(|| Some((1, self.stand_in(side, node)?)))?;
+            Some((2 * rank + doubt, if side == 0 { [node, other] } else { [other, node] }))
+        };
+        let of_first = first.iter().filter_map(|root| with_other(0, *root));
+        let of_second = second.iter().filter_map(|root| with_other(1, *root));
         let best = of_roots.chain(of_first).chain(of_second).min_by_key(|&(rank, pair)| {
             let [a, b] = [0, 1].map(|side| self.indices[side].trace.instruction(pair[side]).name());
             rank + usize::from(a != b)
@@ -59,6 +64,31 @@ impl Pairing<'_> {
             .filter(|it| !own.near(node).has(self.indices[1 - side].trace.value(*it)))
     }
 
+    /// An instruction of the other side's that repeats another one's work, in the place of this node's.
+    /// Its value agrees, so it is on no wrong path.
+    fn stand_in(&self, side: usize, node: Node) -> Option<Node> {
+        let (own, other) = (&self.indices[side], &self.indices[1 - side]);
+        let turn =
+            own.turns(own.thread(node), self.instruction(side, node)).binary_search(&node).ok()?;
+        let repeats = |at: &u32| {
+            let partner = self.partners[1 - side][*at as usize].in_step;
+            other.trace.instructions[*at as usize].name() == own.trace.instruction(node).name()
+                && partner.is_some_and(|it| self.partners[side][it as usize].in_step != Some(*at))
+        };
+        let repeating = (0..other.trace.instructions.len() as u32).filter(repeats);
+        let mut nodes =
+            repeating.filter_map(|at| other.turns(own.thread(node), at).get(turn).copied());
+        nodes.find(|it| self.share_an_operand(if side == 0 { [node, *it] } else { [*it, node] }))
+    }
+
+    fn share_an_operand(&self, [a, b]: [Node; 2]) -> bool {
+        let [own, theirs] = self.indices.each_ref().map(|index| index.trace);
+        let is_shared = |it: Node| {
+            theirs.inputs(b).any(|their| self.indices[0].near(it).has(theirs.value(their)))
+        };
+        own.inputs(a).any(|it| is_telling(own.value(it)) && is_shared(it))
+    }
+
     /// A wrong node of the instruction of `b`, in the work-item of `a` if there is one.
     fn in_thread_of(&self, a: Node, b: Node) -> Node {
         let thread = self.indices[0].thread(a);
@@ -70,16 +100,12 @@ impl Pairing<'_> {
     }
 
     fn do_the_same_work(&self, [a, b]: [Node; 2]) -> bool {
-        let [own, theirs] = self.indices.each_ref().map(|index| index.trace);
         let row = |side: usize, node: Node| {
             self.rows[side][self.instruction(side, node) as usize].first().copied()
         };
         let twin = row(0, a).and_then(|row| self.code.twins.twin(0, row));
-        let is_shared = |it: Node| {
-            theirs.inputs(b).any(|their| self.indices[0].near(it).has(theirs.value(their)))
-        };
         self.partners[0][self.instruction(0, a) as usize].in_step == Some(self.instruction(1, b))
             || twin.is_some() && twin == row(1, b)
-            || own.inputs(a).any(|it| is_telling(own.value(it)) && is_shared(it))
+            || self.share_an_operand([a, b])
     }
 }

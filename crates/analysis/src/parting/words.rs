@@ -26,7 +26,8 @@ impl Parting {
         let line = |side: usize| {
             let (trace, node) = (&self.traces[side], self.nodes[side]?);
             let row = self.rows_of(side, node).first();
-            let place = row.map_or("no line".to_owned(), |row| code.place(side, *row).to_string());
+            let place = row
+                .map_or("no line".to_owned(), |row| self.place(code, side, node, *row).to_string());
             let (instruction, value) = (trace.instruction(node), trace.value(node));
             // A float may have come through memory as plain bits.
             let shown = |it: TracedValue| match it.kind {

@@ -168,6 +168,10 @@ impl<'a> Recorder<'a> {
         inputs.extend(op.guard.map(|guard| self.origins(guard.slot)));
         for (first, values) in split(&types[1], results) {
             let origins = self.add(Role::Compute, first, values, &inputs);
+            // A comparison's second result is only its opposite.
+            if matches!(types[1][..], [ValueType::Pred, ValueType::Pred]) {
+                return self.set(op.results(), &origins);
+            }
             self.set(&op.results()[first..][..values.words.len()], &origins);
         }
     }

@@ -42,11 +42,14 @@ impl Leads {
             std::mem::take(&mut cause.places),
             self.suspects.as_ref().map_or(0, |it| it.sides.len()),
         );
-        let (sure, rest) = found.split_at(self.sure_places.min(found.len()));
+        // Where the sources match, the mistake is elsewhere: in a declaration, a copy or a condition.
+        let differs =
+            found.iter().take(sides).any(|place| likely.iter().flatten().any(|it| it == place));
+        let sure = found.iter().take(self.sure_places.max(if differs { sides } else { 0 }));
         let mut suspects = likely.iter().flat_map(|places| places.iter().take(sides));
         let first = Vec::from_iter(suspects.by_ref().take(sides));
-        let all = sure.iter().chain(first).chain(rest.first()).chain(suspects);
-        cause.add_places(all.chain(likely.first().into_iter().flatten()).chain(rest).cloned());
+        let all = sure.chain(first).chain(found.first()).chain(suspects);
+        cause.add_places(all.chain(likely.first().into_iter().flatten()).chain(&found).cloned());
         Some(cause)
     }
 }

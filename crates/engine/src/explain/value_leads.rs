@@ -167,12 +167,9 @@ impl Inspector<'_> {
             )
         };
         let mut blamed = parting.blamed(code);
-        blamed.sort_by_key(|(side, _)| cause.side.is_some_and(|wrong| wrong.index() != *side));
-        // Values can part far from the row that is to blame, such as a declaration or a copy.
-        let differs =
-            blamed.iter().take(sides.len()).any(|(side, row)| code.twins.differs(*side, *row));
-        cause.add_places(blamed.into_iter().map(|(side, row)| code.place(side, row)));
-        (cause, if trap.is_some() || differs { sides.len() } else { 0 })
+        blamed.sort_by_key(|place| cause.side.is_some_and(|wrong| wrong != place.side));
+        cause.add_places(blamed);
+        (cause, if trap.is_some() { sides.len() } else { 0 })
     }
 }
 

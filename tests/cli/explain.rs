@@ -71,7 +71,7 @@ extern \"C\" __global__ void k(unsigned* x, unsigned* y, unsigned n) {
 #[rstest]
 #[case::in_a_call("v >> 9", "v >> 7", 2, "bad.cu:2: `shr.u32` of")]
 #[case::through_shared_memory("mix(x[i])", "mix(x[i] * 40503)", 7, "from the inputs x[")]
-#[case::skipped_work("8 + 4", "8 + 2", 9, "bad.cu:9: `add.s32` of")]
+#[case::skipped_work("8 + 4", "8 + 2", 9, "bad.cu:9: `setp.lt.u32` of 3, 3 gives false")]
 #[case::small_integers("k) % 256", "k) % 128", 10, "bad.cu:10: `")]
 #[case::a_condition("near % 3 != 0", "near % 3 > 1", 11, "bad.cu:11: `setp")]
 #[case::shift_by_the_width("33 % 32", "33", 14, "bad.cu:14: `shl.b32` of 4294967295, 32 gives 0")]

@@ -38,6 +38,10 @@ pub(super) fn key(value: TracedValue) -> u64 {
     i32::try_from(value.bits as i64).map_or(value.bits, |small| u64::from(small as u32))
 }
 
+pub(super) fn operands(trace: &ValueTrace, node: Node) -> impl Iterator<Item = u64> {
+    trace.inputs(node).map(|it| key(trace.value(it)))
+}
+
 pub(super) fn is_telling(value: TracedValue) -> bool {
     let significant =
         |bits: u64| 64_u32.saturating_sub(bits.leading_zeros() + bits.trailing_zeros());

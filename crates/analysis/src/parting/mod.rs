@@ -13,7 +13,7 @@ mod words;
 
 use rayon::prelude::*;
 
-use self::index::{ValueIndex, key};
+use self::index::{ValueIndex, operands};
 use self::pairing::Pairing;
 use self::partners::{Against, Partners};
 use self::roots::{Doubt, WrongPath};
@@ -113,10 +113,7 @@ impl Parting {
 
     fn have_same_operands(&self) -> bool {
         let [Some(a), Some(b)] = self.nodes else { return false };
-        let [own, theirs] = &self.traces;
-        own.inputs(a)
-            .map(|it| key(own.value(it)))
-            .eq(theirs.inputs(b).map(|it| key(theirs.value(it))))
+        operands(&self.traces[0], a).eq(operands(&self.traces[1], b))
     }
 
     /// On the node's own line, if the row has several.

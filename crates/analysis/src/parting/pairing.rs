@@ -1,7 +1,7 @@
 //! Chooses one node on each side as the place where the values part.
 
 use super::MOST_ROOTS;
-use super::index::{ValueIndex, is_telling};
+use super::index::{ValueIndex, is_telling, operands};
 use super::partners::Partners;
 use super::roots::{Doubt, WrongPath};
 use crate::profile::MatchedCode;
@@ -52,16 +52,18 @@ impl Pairing<'_> {
         self.indices[side].trace.run(node).instruction
     }
 
-    /// What the other side computes in the place of a node, if that is another value.
+    /// What the other side computes in the place of a node, if that is wrong too, or is another result
+    /// of the same operands.
     fn partner(&self, side: usize, node: Node) -> Option<Node> {
-        let (own, instruction) = (&self.indices[side], self.instruction(side, node));
+        let (own, other, instruction) =
+            (&self.indices[side], &self.indices[1 - side], self.instruction(side, node));
         let turn = own.turns(own.thread(node), instruction).binary_search(&node).ok()?;
-        let theirs = self.indices[1 - side]
-            .turns(own.thread(node), self.partners[side][instruction as usize].in_step?);
-        theirs
-            .get(turn)
-            .copied()
-            .filter(|it| !own.near(node).has(self.indices[1 - side].trace.value(*it)))
+        let theirs = *other
+            .turns(own.thread(node), self.partners[side][instruction as usize].in_step?)
+            .get(turn)?;
+        let is_other_result = !own.near(node).has(other.trace.value(theirs))
+            && operands(own.trace, node).eq(operands(other.trace, theirs));
+        (self.paths[1 - side].is_wrong[theirs.0 as usize] || is_other_result).then_some(theirs)
     }
 
     /// An instruction of the other side's that repeats another one's work, in the place of this node's.
@@ -72,7 +74,9 @@ impl Pairing<'_> {
             own.turns(own.thread(node), self.instruction(side, node)).binary_search(&node).ok()?;
         let repeats = |at: &u32| {
             let partner = self.partners[1 - side][*at as usize].in_step;
-            other.trace.instructions[*at as usize].name() == own.trace.instruction(node).name()
+            let (theirs, own) =
+                (&other.trace.instructions[*at as usize], own.trace.instruction(node));
+            (theirs.name(), theirs.role) == (own.name(), own.role)
                 && partner.is_some_and(|it| self.partners[side][it as usize].in_step != Some(*at))
         };
         let repeating = (0..other.trace.instructions.len() as u32).filter(repeats);

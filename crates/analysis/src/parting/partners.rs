@@ -157,7 +157,7 @@ impl Against<'_> {
             let [equal, whole] = [0, 1].map(|at| results.iter().filter(|it| it[at]).count());
             let alike = equal.max(results.len() - equal) as f64;
             let merit = (alike + whole as f64 / 2.0) * bonus(other);
-            (alike > IN_STEP_FROM * samples.len() as f64).then_some((
+            (alike > SHARES_FROM * samples.len() as f64).then_some((
                 merit,
                 other,
                 2 * equal < results.len(),

@@ -38,10 +38,6 @@ pub(super) fn key(value: TracedValue) -> u64 {
     i32::try_from(value.bits as i64).map_or(value.bits, |small| u64::from(small as u32))
 }
 
-pub(super) fn operands(trace: &ValueTrace, node: Node) -> impl Iterator<Item = u64> {
-    trace.inputs(node).map(|it| key(trace.value(it)))
-}
-
 pub(super) fn is_telling(value: TracedValue) -> bool {
     let significant =
         |bits: u64| 64_u32.saturating_sub(bits.leading_zeros() + bits.trailing_zeros());
@@ -114,6 +110,12 @@ impl<'a> ValueIndex<'a> {
         let (value, rounding) = (self.trace.value(node), self.roundings[node.0 as usize]);
         let unit = if value.kind == ValueKind::F64 { f64::EPSILON as f32 } else { f32::EPSILON };
         Near { key: key(value), distance: (2.0 * rounding / unit) as u64 }
+    }
+
+    pub fn has_operands_of(&self, node: Node, other: &ValueTrace, theirs: Node) -> bool {
+        let (own, theirs) = (self.trace.inputs(node), other.inputs(theirs));
+        own.clone().count() == theirs.clone().count()
+            && own.zip(theirs).all(|(a, b)| self.near(a).has(other.value(b)))
     }
 
     /// Its index in `threads`.

@@ -13,7 +13,7 @@ mod words;
 
 use rayon::prelude::*;
 
-use self::index::{ValueIndex, operands};
+use self::index::ValueIndex;
 use self::pairing::Pairing;
 use self::partners::{Against, Partners};
 use self::roots::{Doubt, WrongPath};
@@ -43,6 +43,7 @@ pub struct Parting {
     paths: [WrongPath; 2],
     /// On each side, the node at which the values part.
     nodes: [Option<Node>; 2],
+    have_same_operands: bool,
 }
 
 impl Parting {
@@ -79,8 +80,11 @@ impl Parting {
         let nodes =
             Pairing { code, indices: &indices, rows: &rows, paths: &paths, partners: &partners }
                 .likeliest();
+        let have_same_operands = nodes[0]
+            .zip(nodes[1])
+            .is_some_and(|(a, b)| indices[0].has_operands_of(a, &traces[1], b));
         drop(indices);
-        Self { traces, rows, paths, nodes }
+        Self { traces, rows, paths, nodes, have_same_operands }
     }
 
     pub fn traces(&self) -> &[ValueTrace; 2] {
@@ -111,11 +115,6 @@ impl Parting {
         [node].into_iter().chain(stores).flat_map(|it| self.rows_of(side, it)).copied().collect()
     }
 
-    fn have_same_operands(&self) -> bool {
-        let [Some(a), Some(b)] = self.nodes else { return false };
-        operands(&self.traces[0], a).eq(operands(&self.traces[1], b))
-    }
-
     /// On the node's own line, if the row has several.
     fn place(&self, code: &MatchedCode, side: usize, node: Node, row: usize) -> CausePlace {
         let mut sources = self.traces[side].instruction(node).source.chunks(1);
@@ -133,7 +132,7 @@ impl Parting {
             let mut differing = (right..rows.len())
                 .chain(0..right)
                 .filter(|at| code.twins.differs(side, rows[*at]));
-            let first = differing.next().filter(|_| !self.have_same_operands()).unwrap_or(0);
+            let first = differing.next().filter(|_| !self.have_same_operands).unwrap_or(0);
             let ranked = |at: usize| {
                 (if at == first { 0 } else { at + 1 }, self.place(code, side, node, rows[at]))
             };

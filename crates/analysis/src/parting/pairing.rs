@@ -1,7 +1,7 @@
 //! Chooses one node on each side as the place where the values part.
 
 use super::MOST_ROOTS;
-use super::index::{ValueIndex, is_telling, operands};
+use super::index::{ValueIndex, is_telling};
 use super::partners::Partners;
 use super::roots::{Doubt, WrongPath};
 use crate::profile::MatchedCode;
@@ -9,6 +9,8 @@ use kparity_lang::ptx::trace::Node;
 
 /// Two nodes that do the same work are preferred to those that come this many ranks earlier.
 const SAME_WORK_RANKS: usize = 3;
+/// The same, for a partner at which the values have parted already.
+const LATE_RANKS: usize = 2;
 
 pub(super) struct Pairing<'a> {
     pub code: &'a MatchedCode,
@@ -32,7 +34,7 @@ impl Pairing<'_> {
         let with_other = |side: usize, (rank, node): (usize, Node)| {
             let (doubt, other) = self
                 .partner(side, node)
-                .map(|it| (0, it))
+                .map(|it| (if self.has_wrong_input(1 - side, it) { LATE_RANKS } else { 0 }, it))
                 .or_else(|| Some((1, self.stand_in(side, node)?)))?;
             Some((2 * rank + doubt, if side == 0 { [node, other] } else { [other, node] }))
         };
@@ -46,6 +48,10 @@ impl Pairing<'_> {
         best.map_or([first, second].map(|roots| roots.first().map(|it| it.1)), |(_, pair)| {
             pair.map(Some)
         })
+    }
+
+    fn has_wrong_input(&self, side: usize, node: Node) -> bool {
+        self.indices[side].trace.inputs(node).any(|it| self.paths[side].is_wrong[it.0 as usize])
     }
 
     fn instruction(&self, side: usize, node: Node) -> u32 {
@@ -62,7 +68,7 @@ impl Pairing<'_> {
             .turns(own.thread(node), self.partners[side][instruction as usize].in_step?)
             .get(turn)?;
         let is_other_result = !own.near(node).has(other.trace.value(theirs))
-            && operands(own.trace, node).eq(operands(other.trace, theirs));
+            && own.has_operands_of(node, other.trace, theirs);
         (self.paths[1 - side].is_wrong[theirs.0 as usize] || is_other_result).then_some(theirs)
     }
 

@@ -99,7 +99,7 @@ impl Parting {
             opcodes[side].iter().copied().find(|it| wanted.contains(it))
         };
         let value = |side: usize, node: Node| self.traces[side].value(node).bits;
-        let is_same_work = opcodes[0][0] == opcodes[1][0] && self.have_same_operands();
+        let is_same_work = opcodes[0][0] == opcodes[1][0] && self.have_same_operands;
         let differs = |wanted: &[&str]| is_same_work && word(0, wanted) != word(1, wanted);
         let is_signed = |side: usize| word(side, &["s8", "s16", "s32", "s64"]).is_some();
         Some(match opcodes[0][0] {

@@ -32,10 +32,7 @@ impl Pairing<'_> {
             second.iter().map(move |&(j, b)| (i + j, [a, self.in_thread_of(a, b)]))
         });
         let with_other = |side: usize, (rank, node): (usize, Node)| {
-            let (doubt, other) = self
-                .partner(side, node)
-                .map(|it| (if self.has_wrong_input(1 - side, it) { LATE_RANKS } else { 0 }, it))
-                .or_else(|| Some((1, self.stand_in(side, node)?)))?;
+            let (doubt, other) = self.counterpart(side, node)?;
             Some((2 * rank + doubt, if side == 0 { [node, other] } else { [other, node] }))
         };
         let of_first = first.iter().filter_map(|root| with_other(0, *root));
@@ -50,45 +47,39 @@ impl Pairing<'_> {
         })
     }
 
-    fn has_wrong_input(&self, side: usize, node: Node) -> bool {
-        self.indices[side].trace.inputs(node).any(|it| self.paths[side].is_wrong[it.0 as usize])
-    }
-
     fn instruction(&self, side: usize, node: Node) -> u32 {
         self.indices[side].trace.run(node).instruction
     }
 
-    /// What the other side computes in the place of a node, if that is wrong too, or is another result
-    /// of the same operands.
-    fn partner(&self, side: usize, node: Node) -> Option<Node> {
-        let (own, other, instruction) =
+    /// What the other side computes in the place of a node, with the ranks that this choice costs. It need
+    /// not be on a wrong path, since its value may agree by chance.
+    fn counterpart(&self, side: usize, node: Node) -> Option<(usize, Node)> {
+        let (own, other, at) =
             (&self.indices[side], &self.indices[1 - side], self.instruction(side, node));
-        let turn = own.turns(own.thread(node), instruction).binary_search(&node).ok()?;
-        let theirs = *other
-            .turns(own.thread(node), self.partners[side][instruction as usize].in_step?)
-            .get(turn)?;
-        let is_other_result = !own.near(node).has(other.trace.value(theirs))
-            && own.has_operands_of(node, other.trace, theirs);
-        (self.paths[1 - side].is_wrong[theirs.0 as usize] || is_other_result).then_some(theirs)
-    }
-
-    /// An instruction of the other side's that repeats another one's work, in the place of this node's.
-    /// Its value agrees, so it is on no wrong path.
-    fn stand_in(&self, side: usize, node: Node) -> Option<Node> {
-        let (own, other) = (&self.indices[side], &self.indices[1 - side]);
-        let turn =
-            own.turns(own.thread(node), self.instruction(side, node)).binary_search(&node).ok()?;
-        let repeats = |at: &u32| {
-            let partner = self.partners[1 - side][*at as usize].in_step;
-            let (theirs, own) =
-                (&other.trace.instructions[*at as usize], own.trace.instruction(node));
-            (theirs.name(), theirs.role) == (own.name(), own.role)
-                && partner.is_some_and(|it| self.partners[side][it as usize].in_step != Some(*at))
+        let turn = own.turns(own.thread(node), at).binary_search(&node).ok()?;
+        let beside = |theirs: u32| other.turns(own.thread(node), theirs).get(turn).copied();
+        let (instruction, is_wrong) =
+            (own.trace.instruction(node), |it: &Node| self.paths[1 - side].is_wrong[it.0 as usize]);
+        let all = (0..).zip(&other.trace.instructions);
+        let alike =
+            all.filter(|(_, it)| (it.name(), it.role) == (instruction.name(), instruction.role));
+        let alike = alike.filter_map(|(theirs, _)| beside(theirs)).filter(|it| {
+            self.share_an_operand(if side == 0 { [node, *it] } else { [*it, node] })
+                && !own.near(node).has(other.trace.value(*it))
+        });
+        let other_result = alike.clone().find(|it| own.has_operands_of(node, other.trace, *it));
+        let partner = self.partners[side][at as usize].in_step.and_then(beside).filter(is_wrong);
+        let is_late = |it: Node| other.trace.inputs(it).any(|input| is_wrong(&input));
+        // It does again what another instruction of its side does.
+        let repeats = |it: &Node| {
+            let theirs = self.instruction(1 - side, *it);
+            let partner = self.partners[1 - side][theirs as usize].in_step;
+            partner.is_some_and(|own| self.partners[side][own as usize].in_step != Some(theirs))
         };
-        let repeating = (0..other.trace.instructions.len() as u32).filter(repeats);
-        let mut nodes =
-            repeating.filter_map(|at| other.turns(own.thread(node), at).get(turn).copied());
-        nodes.find(|it| self.share_an_operand(if side == 0 { [node, *it] } else { [*it, node] }))
+        other_result
+            .map(|it| (0, it))
+            .or(partner.map(|it| (if is_late(it) { LATE_RANKS } else { 0 }, it)))
+            .or_else(|| Some((1, alike.clone().find(repeats)?)))
     }
 
     fn share_an_operand(&self, [a, b]: [Node; 2]) -> bool {

@@ -37,6 +37,26 @@ impl Suspects {
         Self { sources, ranked, cleared: Vec::new(), sides, reason }
     }
 
+    /// In a statement of several lines, a trace knows the line better than the words do.
+    pub fn with_lines(mut self, traced: &[CausePlace]) -> Self {
+        let code = &self.sources.code;
+        for place in traced.iter().rev() {
+            let side = place.side.index();
+            for (row, line) in self.ranked.iter_mut().flat_map(|(_, it)| it.lines[side].first_mut())
+            {
+                let own = &code.twins.rows(side)[*row];
+                let is_whole_row = code.twins.twin(side, *row).is_none();
+                if is_whole_row
+                    && code.files[side][own.file] == place.file
+                    && own.lines.contains(&place.line)
+                {
+                    *line = place.line;
+                }
+            }
+        }
+        self
+    }
+
     /// The likeliest line of each, and then the next of each.
     fn places(&self, set: &[usize], sides: &[SideId]) -> Vec<CausePlace> {
         let mut all = Vec::new();

@@ -41,7 +41,11 @@ impl Inspector<'_> {
         });
         let suspects =
             || Suspects::of(sources, &weights, self.sides_to_change(), Reason::SourceDifference);
-        Leads { suspects: self.has_sources().then(suspects), ..leads }
+        let traced = leads.cause.as_ref().map_or(&[][..], |cause| &cause.places);
+        Leads {
+            suspects: self.has_sources().then(suspects).map(|it| it.with_lines(traced)),
+            ..leads
+        }
     }
 
     /// The side that is known to be wrong, or else both.

@@ -11,6 +11,9 @@ use super::{Difference, Twins};
 use crate::source::line_diff;
 use crate::source::rewrite::Edit;
 
+/// How the macros start that both languages have.
+const STANDARD: &str = "M_ FLT_ DBL_ INT_ UINT_ LONG_ ULONG_ CLK_ INFINITY NAN";
+
 /// Whether the two would be read as one word.
 fn touch(first: &str, second: &str) -> bool {
     let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
@@ -75,6 +78,23 @@ impl Twins {
             let is_swizzle =
                 at > 0 && words[at - 1].text == "." && words[at].is(&["xy", "zw", "xyz"]);
             is_vector(at) || of_vector(at) || of_vector(at.saturating_sub(1)) || is_swizzle
+        })
+    }
+
+    /// Whether the words have a type or a constant that only their side knows, such as a template's
+    /// parameter or a define from the pair file.
+    pub(super) fn has_foreign_name(&self, side: usize, words: &[CommonWord]) -> bool {
+        words.iter().any(|word| match word.symbol {
+            Some(it) => {
+                self.code[side].symbols[it].kind == SymbolKind::Macro
+                    && self.alignment.names[side].group(it).is_none()
+            }
+            None => {
+                word.is_name()
+                    && word.text.starts_with(char::is_uppercase)
+                    && !STANDARD.split(' ').any(|start| word.text.starts_with(start))
+                    && !self.texts[1 - side].iter().any(|text| text.contains(&word.text))
+            }
         })
     }
 
@@ -145,7 +165,9 @@ impl Twins {
             let changes = changes.filter(|it| {
                 let is_vector = self.has_lone_vector(side, own, it.old_range())
                     || self.has_lone_vector(1 - side, &theirs, it.new_range());
-                !matches!(it, DiffOp::Equal { .. }) && (with_vectors || !is_vector)
+                !matches!(it, DiffOp::Equal { .. })
+                    && (with_vectors || !is_vector)
+                    && !self.has_foreign_name(1 - side, &theirs[it.new_range()])
             });
             Vec::from_iter(
                 changes.map(|it| self.replace(side, own, it.old_range(), &theirs, it.new_range())),

@@ -77,13 +77,15 @@ impl Twins {
         let words = [0, 1].map(|side| &forms[side].words[starts[side]..]);
         let mut changed = (0..2)
             .flat_map(|side| ranges[side].iter().flat_map(move |it| &words[side][it.clone()]));
-        let is_of_vector = |at: usize| {
-            (0..2).any(|side| self.has_lone_vector(side, words[side], ranges[side][at].clone()))
+        let is_style = |at: usize| {
+            let parts = [0, 1].map(|side| ranges[side][at].clone());
+            (0..2).any(|side| self.has_lone_vector(side, words[side], parts[side].clone()))
+                || (0..2).all(|side| self.has_foreign_name(side, &words[side][parts[side].clone()]))
         };
         let closeness = match changed.all(|word| is_scalar_type(word) || word.is(&["(", ")"])) {
             _ if is_head => HEAD,
             true => ONLY_TYPES,
-            false if (0..changes.len()).all(is_of_vector) => ONLY_TYPES,
+            false if (0..changes.len()).all(is_style) => ONLY_TYPES,
             false => (1.0 + forms[0].likeness(forms[1])) / 2.0,
         };
         let lines = [0, 1].map(|side| {

@@ -177,6 +177,11 @@ pub(super) fn declared_at(words: &[CommonWord], kind: RowKind) -> Vec<usize> {
             && is_type(at.wrapping_sub(2))
             && (kind == RowKind::Head
                 || (start..at - 1).all(is_type) && [";", "=", ","].contains(&text(at + 1)));
+        // Such as `Tile<float> tile`.
+        let is_after_template = text(before) == ">"
+            && kind == RowKind::Statement
+            && declared.is_empty()
+            && (0..at).find(|it| !is_type(*it)).is_some_and(|it| it > 0 && text(it) == "<");
         let is_declared = match kind {
             _ if !word.is_name() || word.text.starts_with("__") => false,
             RowKind::Head if depth == 0 => text(at + 1) == "(" || text(before) == "struct",
@@ -186,6 +191,7 @@ pub(super) fn declared_at(words: &[CommonWord], kind: RowKind) -> Vec<usize> {
                 ["=", ";", ",", "[", ")", "("].contains(&text(at + 1))
                     && (is_type(before)
                         || is_pointer
+                        || is_after_template
                         || list_depth == Some(depth)
                             && text(before) == ","
                             && kind != RowKind::Head)

@@ -151,6 +151,15 @@ fn a_row_that_has_a_vector_for_scalars_takes_only_the_rest() {
 }
 
 #[test]
+fn a_type_that_only_the_other_side_knows_is_not_taken() {
+    let cuda = "__global__ void k() { __shared__ Four<Real> tile[16][17]; use(tile[0]); }";
+    let opencl = "kernel void k() { local REAL4 part[16][16]; use(part[0]); }";
+    let twins = twins(cuda, opencl);
+    let edits = twins.adopt(1, &[&twins.ranked(&twins.no_weights())[0].1]);
+    assert_eq!(apply(opencl, edits.iter().map(|it| &it.1)), opencl.replace("16];", "17];"));
+}
+
+#[test]
 fn of_rows_with_no_twins_the_one_with_other_words_comes_first() {
     let choice = "return at < 0 ? length - 1 : (at >= length ? 0 : at);";
     let branches = "if (i >= size) return size - 1;\n    return i;";

@@ -9,6 +9,11 @@ use kparity_model::results::Reason;
 
 /// The loop, branch or call that is named has this part of the excess below it.
 const COVERS: f64 = 0.7;
+const MOST_WEIGHED: usize = 64;
+/// The part of an excess that goes one loop, branch or call further out. If addresses are scattered, it
+/// matters less how often the code runs.
+const FURTHER_OUT: f64 = 0.95;
+const ABOVE_SCATTERED: f64 = 0.4;
 const SCALING: [&str; 7] = ["*", "/", "%", "<<", ">>", "&", "^"];
 
 impl CostComparison<'_> {
@@ -32,6 +37,29 @@ impl CostComparison<'_> {
         array.chain(control).collect()
     }
 
+    /// For each side and row, from 0 to 1: how much it has to do with the gap. A loop, a branch or a call
+    /// has the excess of all the rows below it.
+    pub fn weights(&self) -> [Vec<f64>; 2] {
+        let mut weights = self.code.twins.no_weights();
+        let shares = &mut weights[self.slow];
+        for (excess, row) in
+            self.excesses.iter().take(MOST_WEIGHED).filter_map(|it| Some((it, it.row?)))
+        {
+            shares[row] += excess.share;
+            let total: f64 = self.at(self.slow, Some(row)).map(|it| it.cycles).sum();
+            let above = if self.is_scattered(excess) { ABOVE_SCATTERED } else { 1.0 };
+            for each in self.at(self.slow, Some(row)) {
+                let mut share = above * excess.share * each.cycles / total;
+                for governor in self.governors(each) {
+                    share *= FURTHER_OUT;
+                    shares[governor] += share;
+                }
+            }
+        }
+        shares.iter_mut().for_each(|share| *share = share.min(1.0).sqrt());
+        weights
+    }
+
     /// The rows that set the addresses of a warp's lanes apart, and the row that reads the lane's number.
     fn stride_rows(&self, access: &Costed) -> (Vec<usize>, Option<usize>) {
         let (twins, slow) = (&self.code.twins, self.slow);
@@ -44,7 +72,7 @@ impl CostComparison<'_> {
         let origin = makers.pop();
         // A compiler moves the arithmetic of an index to other lines, and scales it at each access.
         let scales = |row: &usize| {
-            twins.rows[slow][*row].has_word(&SCALING)
+            twins.rows(slow)[*row].has_word(&SCALING)
                 && self.at(slow, Some(*row)).all(|it| {
                     it.counts.sectors == 0.0 && it.counts.memory != Some(MemoryKind::Shared)
                 })

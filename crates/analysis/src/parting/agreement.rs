@@ -79,6 +79,15 @@ fn is_known(sides: Against, sample: Sample, partners: &Partners) -> bool {
     if partners.in_step.is_some_and(|it| sides.is_same_in(sample, it)) {
         return true;
     }
+    let role = sides.own.trace.instruction(sample.node).role;
+    let is_same_store = |it: u32| {
+        sides.other.trace.instructions[it as usize].role == role && sides.is_same_in(sample, it)
+    };
+    let theirs =
+        sides.other.threads.get(sample.thread).filter(|_| role == Role::Store(MemoryKind::Global));
+    if theirs.is_some_and(|it| it.makers(sides.own.near(sample.node)).any(is_same_store)) {
+        return true;
+    }
     // With the same turns on both sides, a value from another turn is a wrong one.
     let own = sides.own.turns(sample.thread, sides.own.trace.run(sample.node).instruction);
     if partners.in_step.is_some_and(|it| sides.other.turns(sample.thread, it).len() == own.len()) {

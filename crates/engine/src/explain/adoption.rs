@@ -59,7 +59,7 @@ impl CauseSearch<'_> {
         let is_same = |other: &SideChange| {
             other.side == side && other.variant.action == change.variant.action
         };
-        if self.kept.iter().any(is_same) {
+        if self.kept.iter().any(|kept| kept.overlaps(&change)) {
             return None;
         }
         if let Some((_, earlier)) = trials.iter().find(|(earlier, _)| is_same(earlier)) {

@@ -20,6 +20,20 @@ pub struct SideChange {
     pub other_places: Vec<CausePlace>,
 }
 
+impl SideChange {
+    /// Whether both edit the same text, so that their patches could not both be applied.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        let meet = |a: &Site, b: &Site| {
+            a.edits.iter().any(|a| {
+                b.edits.iter().any(|b| a.range.start <= b.range.end && b.range.start <= a.range.end)
+            })
+        };
+        let (own, theirs) = (self.variant.action.sites(), other.variant.action.sites());
+        self.side == other.side
+            && own.iter().any(|a| theirs.iter().any(|b| a.0 == b.0 && meet(&a.1, &b.1)))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Variant {
     /// The same change on the other side has the same title.

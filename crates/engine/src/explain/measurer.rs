@@ -177,7 +177,21 @@ impl Measurer for DeviceMeasurer<'_> {
     fn time_leads(&mut self, gap: Gap, kept: &[SideChange], now: &Measurement) -> Leads {
         (self.announce)("profiling both sides");
         let (plan, first) = (&self.changed(kept), self.first);
-        Inspector { session: &mut self.session, plan, data: &self.data, first }.time_leads(gap, now)
+        let lines = |plan: &Plan| {
+            Vec::from_iter(
+                plan.sides.iter().flat_map(change::texts).map(|it| it.text.lines().count()),
+            )
+        };
+        let have_moved = lines(plan) != lines(&self.plan);
+        let mut leads = Inspector { session: &mut self.session, plan, data: &self.data, first }
+            .time_leads(gap, now);
+        if let Some(detail) =
+            leads.cause.as_mut().and_then(|it| it.detail.as_mut()).filter(|_| have_moved)
+        {
+            *detail +=
+                "\nThese line numbers are those of the files with the earlier patches applied.";
+        }
+        leads
     }
 
     fn value_leads(&mut self) -> Leads {

@@ -2,7 +2,8 @@
 
 use super::change::{Aim, ChangeAction, SideChange, Variant};
 use super::leads::Sources;
-use kparity_lang::source::rewrite::Site;
+use kparity_lang::source::rewrite::{Edit, Site};
+use kparity_lang::source::tokens::Tokens;
 use kparity_lang::source::twins::Difference;
 use kparity_model::results::{CausePlace, Reason, SideId};
 
@@ -115,6 +116,16 @@ impl Suspects {
         let first = *set.first()?;
         let differences = Vec::from_iter(set.iter().map(|at| &self.ranked[*at].1));
         let edits = self.sources.code.twins.adopt(side.index(), &differences);
+        // An edit of several rows also covers what lies between them: host code, or an `#endif`.
+        let has_only_rows = |(file, edit): &(usize, Edit)| {
+            let old = &self.sources.texts[side.index()][*file].text[edit.range.clone()];
+            *old == self.sources.code.twins.text(side.index(), *file)[edit.range.clone()]
+                && Tokens::of(old)
+                    .directives
+                    .iter()
+                    .all(|it| ["pragma", "define"].contains(&it.word(0)))
+        };
+        edits.iter().all(has_only_rows).then_some(())?;
         let sites = Vec::from_iter(edits.chunk_by(|a, b| a.0 == b.0).map(|in_file| {
             let edits = Vec::from_iter(in_file.iter().map(|(_, edit)| edit.clone()));
             (self.sources.texts[side.index()][in_file[0].0].clone(), Site::new("", edits))

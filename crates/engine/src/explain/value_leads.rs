@@ -119,7 +119,11 @@ impl Inspector<'_> {
             let place = parting.earlier_place().filter(|_| !launches.contains(&0));
             let earlier = place.map(|(buffer, byte)| self.trace_both(&buffer, [byte; 2], launches));
             let Some(Ok(earlier)) = earlier else { break };
-            parting = Parting::of(code, earlier);
+            let earlier = Parting::of(code, earlier);
+            if earlier.agrees() {
+                break;
+            }
+            parting = earlier;
         }
         Ok((self.element(0, &(buffer, bytes[0])), parting))
     }
@@ -164,7 +168,9 @@ impl Inspector<'_> {
         let mut cause = Cause {
             side: sides.first().copied().filter(|_| sides.len() == 1),
             evidence: Some(Evidence::Located),
-            detail: Some(format!("The values of {element} first part here:{part}\n  {lines}")),
+            detail: Some(format!(
+                "{element} is wrong. In its group, the values first part here:{part}\n  {lines}"
+            )),
             ..Cause::new(
                 Reason::ValuesPart,
                 trap.clone().unwrap_or("compare the two sides there".into()),

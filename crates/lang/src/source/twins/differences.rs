@@ -186,7 +186,8 @@ fn changed_lines(words: &[CommonWord], changes: &[Range<usize>], row: usize) -> 
     widened.for_each(|at| *lines.entry((words[at].row, words[at].line)).or_default() += 1);
     let mut lines = Vec::from_iter(lines);
     if lines.iter().all(|(line, _)| line.0 != row) {
-        let own = words[..changes[0].start].iter().rfind(|word| word.row == row);
+        let start = changes.first().map_or(0, |it| it.start);
+        let own = words[..start].iter().rfind(|word| word.row == row);
         lines.extend(own.map(|word| ((row, word.line), 0)));
     }
     lines.sort_by_key(|&((from, _), count)| {

@@ -176,6 +176,7 @@ impl Folding {
             count = closer(words, 1).filter(|_| words[1].text == "(")? + 1;
             let given =
                 Some(list(&words[2..count - 1])).filter(|it| it.len() == parameters.len())?;
+            let given = given.into_iter().map(|it| self.expand(it, depth));
             arguments = Vec::from_iter(parameters.iter().zip(given));
         }
         let mut body = own.body.clone();
@@ -186,10 +187,12 @@ impl Folding {
         for word in self.expand(&body, depth) {
             let (start, argument) = (all.len(), arguments.iter().find(|it| *it.0 == word.text));
             match argument.filter(|_| !is_member) {
-                Some((_, given)) => all.extend(bracketed(self.expand(given, depth))),
+                Some((_, given)) => all.extend(bracketed(given.clone())),
                 None => all.push(word.clone()),
             }
             (all[start].is_spaced, is_member) = (word.is_spaced, word.is(&[".", "->"]));
+            // Each use of a parameter repeats its argument, so nested calls grow without bound.
+            (all.len() <= 4 * MOST_WORDS).then_some(())?;
         }
         let mut all = bracketed(all);
         all[0].is_spaced = name.is_spaced;

@@ -55,6 +55,7 @@ impl Twins {
         let is_exit_for = |side: usize, exit: usize, around: usize| {
             let mut governed = around + 1..self.rows(1 - side)[around].next;
             is_exit(self.rows(side), exit)
+                && !is_exit(self.rows(1 - side), around)
                 && governed.any(|it| self.twin(1 - side, it) >= Some(self.rows(side)[exit].next))
         };
         is_exit_for(side, row, twin) || is_exit_for(1 - side, twin, row)

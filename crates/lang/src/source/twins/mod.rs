@@ -65,6 +65,10 @@ impl Twins {
         &self.code[side].rows
     }
 
+    pub fn text(&self, side: usize, file: usize) -> &str {
+        &self.texts[side][file]
+    }
+
     /// A weight of 0 for each row of each side.
     pub fn no_weights(&self) -> [Vec<f64>; 2] {
         [0, 1].map(|side| vec![0.0; self.rows(side).len()])

@@ -194,6 +194,7 @@ impl RowReader<'_> {
                 if let Some((_, has_braces)) = self.open.last_mut().filter(|_| code[0].text == "}")
                 {
                     *has_braces = false;
+                    self.closed.clear();
                 }
                 self.close_bare(code[0].end());
                 return 1;

@@ -193,3 +193,67 @@ fn broken_sources_are_read_to_their_end() {
         }
     }
 }
+
+/// Lines that change how a kernel is nested.
+const EXTRA_LINES: [&str; 8] = [
+    "if (sum > 1) return;",
+    "if (sum > 1) {",
+    "}",
+    "else { sum = 2; }",
+    "if (sum > 1) continue;",
+    "#define TWICE(x) ((x) + (x))",
+    "sum = TWICE(TWICE(TWICE(TWICE(sum))));",
+    "float é = sum ? tile[0] : 0;",
+];
+
+fn match_and_adopt(texts: [String; 2], dialects: [Dialect; 2]) -> usize {
+    let twins = Twins::of(texts.clone().map(|text| vec![text]), dialects);
+    let ranked = twins.ranked(&twins.no_weights());
+    let all = Vec::from_iter(ranked.iter().map(|it| &it.1));
+    for (side, set) in
+        (0..2).flat_map(|side| all.chunks(1).chain([&all[..]]).map(move |it| (side, it)))
+    {
+        let edits = twins.adopt(side, set);
+        assert!(edits.iter().all(|(_, edit)| texts[side].get(edit.range.clone()).is_some()));
+    }
+    all.len()
+}
+
+#[test]
+fn any_lines_in_any_order_give_edits_inside_the_text() {
+    let mut state = 1_u64;
+    let mut below = |end: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+        (state >> 33) as usize % end
+    };
+    let mut differences = 0;
+    for _ in 0..1000 {
+        let texts = [CUDA; 2].map(|text| {
+            let mut lines = Vec::from_iter(text.lines());
+            for _ in 0..below(4) {
+                let moved = [EXTRA_LINES[below(EXTRA_LINES.len())], lines[below(lines.len())]];
+                lines.insert(below(lines.len()), moved[below(2)]);
+                if below(2) == 0 {
+                    lines.remove(below(lines.len()));
+                }
+            }
+            lines.join("\n")
+        });
+        differences += match_and_adopt(texts, [Dialect::Cuda; 2]);
+    }
+    assert!(differences > 500, "{differences}");
+}
+
+#[rstest]
+#[case::else_of_the_outer_if("if (n > 1) { if (n > 2) { y[0] = 1; } }", " else { y[1] = 2; }")]
+#[case::second_exit("if (n > 1) return;", " if (n > 5000) return;")]
+fn what_one_side_lacks_is_put_at_its_own_level(#[case] shared: &str, #[case] more: &str) {
+    let kernel = |body: &str| format!("__global__ void k(int* y, int n) {{\n{body}\ny[2] = n;\n}}");
+    let of = |texts: [&String; 2]| Twins::of(texts.map(|it| vec![it.clone()]), [Dialect::Cuda; 2]);
+    let (short, whole) = (kernel(shared), kernel(&format!("{shared}\n{more}")));
+    let twins = of([&short, &whole]);
+    let edits = twins.adopt(0, &Vec::from_iter(&twins.differences));
+    let mended = apply(&short, Vec::from_iter(edits.iter().map(|(_, edit)| edit)));
+    assert_ne!(twins.differences, []);
+    assert_eq!(of([&mended, &whole]).differences, [], "{mended}");
+}

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 fn the_emulator_gives_the_recorded_answers() {
     let probes = probes::all();
     let columns: Vec<_> = probes.par_iter().flat_map(compare::emulate).collect();
-    let faults = record::faults(&std::fs::read_to_string(record::PATH).unwrap(), &columns);
+    let faults = record::faults(include_str!("record.txt"), &columns);
     assert!(faults.is_empty(), "{}\ndocs/emulator-accuracy.md says what to do", faults.join("\n"));
 }
 
@@ -26,7 +26,11 @@ fn the_emulator_gives_the_answers_of_this_gpu() {
     if std::env::var_os("KPARITY_UPDATE_RECORD").is_some() {
         let lines =
             record::lines(both()).into_iter().map(|(name, rest)| format!("{name} {rest}\n"));
-        std::fs::write(record::PATH, String::from_iter(lines)).unwrap();
+        std::fs::write(
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hardware/record.txt"),
+            String::from_iter(lines),
+        )
+        .unwrap();
     }
     let faults = both().filter_map(|(column, gpu)| column.fault(gpu.iter().copied().enumerate()));
     let faults = Vec::from_iter(faults);

@@ -8,8 +8,6 @@ use sha2::{Digest, Sha256};
 use crate::compare::Column;
 use crate::probes::THREADS;
 
-pub const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hardware/record.txt");
-
 /// An odd step reaches each special value.
 fn recorded_threads() -> impl Iterator<Item = usize> {
     (0..THREADS).step_by(61)

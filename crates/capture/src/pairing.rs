@@ -87,9 +87,7 @@ fn choose_launch(
     chosen: &[ChosenLaunch],
     suspect: Option<&Suspect>,
 ) -> Result<[usize; 2]> {
-    let of_side = |side: usize| {
-        maker.recordings[side].kernels.iter().find(|it| it.symbol == twins.symbols[side])
-    };
+    let of_side = |side: usize| maker.recordings[side].kernel(&twins.symbols[side]);
     let missed = || {
         (0..2).find_map(|side| {
             Some(format!("in {}, {}", maker.names[side], of_side(side)?.missed.as_ref()?))

@@ -110,6 +110,10 @@ impl Recording {
         Ok(this)
     }
 
+    pub fn kernel(&self, symbol: &str) -> Option<&RecordedKernel> {
+        self.kernels.iter().find(|kernel| kernel.symbol == symbol)
+    }
+
     /// `None` unless all its kernels have one.
     pub fn api(&self) -> Option<Api> {
         let mut apis = self.kernels.iter().filter_map(|kernel| kernel.api);

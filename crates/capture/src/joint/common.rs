@@ -1,10 +1,9 @@
 //! One type for two operands, so that a pair file can give both sides the same argument.
 
-use crate::launch::types::MOST_LANES;
 use crate::launch::{Operand, OperandKind};
 use kparity_core::data::layout::{Layout, Mapping, Packing};
 use kparity_core::data::{Element, Field, Scalar};
-use kparity_model::pair::Sampling;
+use kparity_model::pair::{Sampling, limits};
 
 /// So many of one element.
 #[derive(Debug, Clone, PartialEq)]
@@ -115,8 +114,9 @@ impl Common {
             (pitched.before.len() / pitch, Layout::new(item, pitched.packing).stride);
         let rows = |bytes: usize| {
             let row = Field { len: Some(bytes / stride), ..Field::new("row", item.clone()) };
-            let fits =
-                bytes >= width && bytes.is_multiple_of(stride) && row.lane_count() <= MOST_LANES;
+            let fits = bytes >= width
+                && bytes.is_multiple_of(stride)
+                && row.lane_count() <= limits::STRUCT_LANES;
             (fits && matches!(item, Element::Vector { .. }))
                 .then(|| Run { element: Element::Struct(vec![row]), len })
         };

@@ -6,11 +6,9 @@ use crate::record::log::RecordedPointer;
 use kparity_core::data::layout::{Layout, Packing};
 use kparity_core::data::{Element, Field, Scalar};
 use kparity_lang::source::data_type::DataType;
+use kparity_model::pair::limits;
 
 const WORD: usize = 8;
-/// The pair format's limits.
-const MOST_FIELDS: usize = 256;
-pub const MOST_LANES: usize = 1 << 16;
 /// An element of unknown type may hold this many pointers.
 const LONGEST_PATTERN: usize = 32;
 const GUESSED_FROM: usize = 4096;
@@ -35,7 +33,8 @@ impl Typed {
 
     pub fn declared(of: &DataType, packing: Packing) -> Option<Self> {
         let mut members = Vec::new();
-        let element = element(of, &mut members).filter(|it| it.lane_count() <= MOST_LANES)?;
+        let element =
+            element(of, &mut members).filter(|it| it.lane_count() <= limits::STRUCT_LANES)?;
         let this = Self::new(element, &members, packing, false);
         (Some(this.layout.stride) == of.layout(packing).map(|(size, _)| size)).then_some(this)
     }
@@ -122,7 +121,7 @@ fn element<'a>(of: &'a DataType, members: &mut Vec<&'a DataType>) -> Option<Elem
         }));
         fields.push(field);
     }
-    (1..=MOST_FIELDS).contains(&fields.len()).then_some(Element::Struct(fields))
+    (1..=limits::FIELDS).contains(&fields.len()).then_some(Element::Struct(fields))
 }
 
 /// A struct of plain words, with a field for the pointer at each of `places`.

@@ -24,12 +24,10 @@ use crate::record::Interrupts;
 use crate::recording::{Blobs, Recording};
 use kparity_core::error::{Error, Result};
 use kparity_engine::session::Session;
-use kparity_model::pair::{self, Api, Overrides, PairFile};
+use kparity_model::pair::{self, Api, Overrides, PairFile, limits};
 use kparity_model::results::{PairResult, Verdict};
 use kparity_report::report::escape;
 
-/// The pair format's limit.
-const MOST_FILE_BYTES: usize = 1 << 20;
 const MOST_SETTINGS_TRIED: usize = 8;
 
 pub struct PairMaker<'a> {
@@ -201,7 +199,7 @@ impl<'a> PairMaker<'a> {
             format!("{name}.toml"),
             format!("{comments}description = {}\n{tables}", text(description)),
         );
-        if text.len() > MOST_FILE_BYTES {
+        if text.len() as u64 > limits::FILE_BYTES {
             return Err(Error::limit("its pointers and values do not fit in a pair file"));
         }
         pair::plans(
@@ -217,19 +215,21 @@ impl<'a> PairMaker<'a> {
 fn refuse_other_work(joint: &Joint, recordings: &[Recording; 2]) -> Result<()> {
     let snapshots = joint.launches.each_ref().map(|it| it.snapshot);
     let [a, b] = [0, 1].map(|side| {
-        let kernel = recordings[side].kernels.iter().find(|it| it.symbol == snapshots[side].kernel);
+        let kernel = recordings[side].kernel(&snapshots[side].kernel);
         [kernel.map_or(0, |it| it.launches), snapshots[side].work_items() as u64]
     });
     let is_near = |a: u64, b: u64| a.abs_diff(b) <= a.max(b) / 10;
-    let has_other_start = joint
-        .outputs()
-        .any(|it| joint.difference(it, Moment::Before).is_some_and(|it| it.error > ROUNDING));
+    let has_other_start = || {
+        joint
+            .outputs()
+            .any(|it| joint.difference(it, Moment::Before).is_some_and(|it| it.error > ROUNDING))
+    };
     if !is_near(a[0], b[0]) && is_near(a[0].saturating_mul(a[1]), b[0].saturating_mul(b[1])) {
         let [a, b] = [a, b].map(|[launches, items]| format!("{launches} x {items}"));
         Err(Error::usage(format!(
             "the programs divide the work-items among their launches differently: {a} against {b}"
         )))
-    } else if has_other_start && joint.has_equal_outputs() {
+    } else if has_other_start() && joint.has_equal_outputs() {
         Err(Error::usage(
             "the kernels reach equal outputs from different inputs, so they do different parts of the work",
         ))

@@ -2,7 +2,7 @@
 
 use kparity_core::error::{Error, Result};
 
-pub(super) const FILE_BYTES: u64 = 1 << 20;
+pub const FILE_BYTES: u64 = 1 << 20;
 pub(super) const PTX_BYTES: u64 = 64 << 20;
 pub(super) const BINARY_BYTES: u64 = 4 << 30;
 pub(super) const COMPILE_COMMANDS_BYTES: u64 = 256 << 20;
@@ -11,10 +11,10 @@ pub(super) const EXPRESSION_DEPTH: usize = 32;
 pub(super) const SWEEP_POINTS: usize = 1024;
 pub(super) const PARAMS: usize = 256;
 pub(super) const ARGS: usize = 256;
-pub(super) const FIELDS: usize = 256;
+pub const FIELDS: usize = 256;
 pub(super) const NESTING: usize = 8;
 /// The lanes in one struct, with those of its arrays.
-pub(super) const STRUCT_LANES: usize = 1 << 16;
+pub const STRUCT_LANES: usize = 1 << 16;
 pub(super) const ALIGNMENT: usize = 4096;
 /// The pointers that one field gives a buffer.
 pub(super) const POINTERS: usize = 1 << 24;

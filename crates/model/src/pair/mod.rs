@@ -20,7 +20,7 @@ mod fields;
 mod file;
 mod fills;
 mod launch;
-mod limits;
+pub mod limits;
 mod math;
 mod node;
 mod overrides;
